@@ -1,0 +1,20 @@
+"""A reproducible companion to two papers on image splicing.
+
+Submodules load on first use, so that ``splicelib --help`` does not wait for torch.
+"""
+
+from importlib import import_module
+from importlib.util import find_spec
+from typing import Any
+
+
+class InputError(ValueError):
+    """A file, folder or setting cannot be used. The message names the cause."""
+
+
+def __getattr__(name: str) -> Any:
+    if name == "locate":
+        return import_module("splicelib.methods").locate
+    if find_spec(f"splicelib.{name}"):
+        return import_module(f"splicelib.{name}")
+    raise AttributeError(f"module 'splicelib' has no attribute {name!r}")

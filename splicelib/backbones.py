@@ -1,0 +1,83 @@
+"""The two pretrained networks, from Hugging Face. Random weights are never a fallback."""
+
+import os
+from functools import cache
+from pathlib import Path
+
+import torch
+from huggingface_hub import hf_hub_download, try_to_load_from_cache
+from numpy.typing import NDArray
+from safetensors.torch import load_file
+from torch import Tensor, nn
+
+from splicelib import InputError, devices
+from splicelib.images import resize
+
+RESNET = "timm/resnet18.tv_in1k"  # torchvision's ImageNet weights
+DINO = "timm/vit_small_patch14_dinov2.lvd142m"
+FILE = "model.safetensors"
+GRID = 28
+
+
+def pretrained(repository: str) -> dict[str, Tensor]:
+    """Return a model's tensors from ``SPLICELIB_BACKBONES``, the cache or the hub, in that order."""
+    folder = Path(os.environ.get("SPLICELIB_BACKBONES", "~/.cache/splicelib")).expanduser()
+    placed = folder / f"{repository.split('/')[1]}.safetensors"
+    path = placed if placed.is_file() else try_to_load_from_cache(repository, FILE)
+    try:
+        return load_file(path if isinstance(path, str | Path) else hf_hub_download(repository, FILE))
+    except Exception as error:  # the hub's client raises many kinds, and they vary by version
+        raise InputError(
+            f"cannot load the pretrained {repository} ({type(error).__name__}). Download "
+            f"https://huggingface.co/{repository}/resolve/main/{FILE} and save it as {placed}"
+        ) from error
+
+
+def normalise(pixels: Tensor) -> Tensor:
+    """Turn ``uint8`` (n, height, width, 3) into ImageNet's standardised (n, 3, height, width)."""
+    statistics = zip(pixels.unbind(-1), (0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
+    channels = [(channel / 255 - mean) / spread for channel, mean, spread in statistics]
+    return torch.stack(channels, -1).permute(0, 3, 1, 2)
+
+
+def resnet18() -> nn.Module:
+    """Return a fresh copy of ImageNet's ResNet18, ending at its 512 pooled features."""
+    from torchvision.models import resnet18  # a second's import that most commands do not need
+
+    with torch.device("meta"):
+        network = resnet18()
+    network.load_state_dict(pretrained(RESNET), assign=True)
+    network.fc = nn.Identity()
+    return network
+
+
+@cache
+def _frozen_resnet() -> nn.Module:
+    return resnet18().eval().to(devices.default())
+
+
+@torch.no_grad()
+def global_feature(image: NDArray) -> Tensor:
+    """Describe the whole photo, seen at 224×224, by 512 numbers (SGN paper, Section 3.1)."""
+    small = torch.from_numpy(resize(image, 224, 224)).to(devices.default())
+    return _frozen_resnet()(normalise(small[None]))[0]
+
+
+@cache
+def _frozen_dino() -> nn.Module:
+    from timm import create_model
+    from timm.models.vision_transformer import checkpoint_filter_fn
+
+    with torch.device("meta"):
+        network = create_model(DINO.split("/")[1], img_size=14 * GRID)
+    network.load_state_dict(checkpoint_filter_fn(pretrained(DINO), network), assign=True)  # type: ignore[arg-type]
+    return network.eval().to(devices.default())
+
+
+@torch.no_grad()
+def cell_features(image: NDArray) -> Tensor:
+    """Describe each cell of a 28×28 grid by DINOv2's layers 4, 8 and 12: (28, 28, 3, 384)."""
+    small = torch.from_numpy(resize(image, 14 * GRID, 14 * GRID)).to(devices.default())
+    with devices.mixed_precision(small.device):
+        layers = _frozen_dino().get_intermediate_layers(normalise(small[None]), [3, 7, 11])  # type: ignore[operator]
+    return torch.stack(layers, 2).float().reshape(GRID, GRID, 3, -1).cpu()

@@ -1,0 +1,47 @@
+"""BLK (Li et al., 2009): where the JPEG block grid is out of place."""
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy import ndimage
+
+from splicelib.threads import by_strips
+from splicelib.images import luma, judgeable
+from splicelib.images import Photo
+
+
+def _median_of_five(a: NDArray, b: NDArray, c: NDArray, d: NDArray, e: NDArray) -> NDArray:
+    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
+    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
+    return np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e))
+
+
+def _grid_lines(grey: NDArray) -> NDArray:
+    """Return the strength of the weak vertical lines that repeat every 8 pixels."""
+    height, width = grey.shape
+
+    def work(strip: slice) -> NDArray:
+        top, bottom = max(strip.start - 16, 0), min(strip.stop + 16, height)
+        padded = np.pad(grey[top:bottom], ((0, 0), (1, 1)), "edge")
+        bend = np.abs(2 * padded[:, 1:-1] - padded[:, :-2] - padded[:, 2:])
+        bend[bend > 50] = 0  # a strong edge belongs to the scene
+        margins = (17 - (strip.start - top), 16 - (bottom - strip.stop))
+        running = np.pad(bend, (margins, (0, 0)), "symmetric").cumsum(0)
+        summed = running[33:] - running[:-33]
+        # SciPy's running median is far faster in one dimension, so the rows go end to end.
+        rows = np.pad(summed, ((0, 0), (16, 16)), "symmetric")
+        median = ndimage.median_filter(rows.ravel(), 33).reshape(rows.shape)[:, 16:-16]
+        lines = np.pad(summed - median, ((0, 0), (16, 16)), "symmetric")
+        return _median_of_five(*(lines[:, shift : shift + width] for shift in range(0, 33, 8)))
+
+    return by_strips(work, height, 128)
+
+
+def blk(photo: Photo) -> NDArray:
+    """Return, for each 8×8 block, how much stronger the grid is inside it than on its border."""
+    grey = luma(judgeable(photo))
+    grid = _grid_lines(grey) + _grid_lines(grey.T).T
+    grid = np.pad(grid, [(0, -n % 8) for n in grid.shape])
+    blocks = grid.reshape(len(grid) // 8, 8, -1, 8)
+    columns = blocks[:, 1:7].sum(1).transpose(2, 0, 1)
+    rows = np.einsum("aybx->yab", blocks[..., 1:7])
+    return np.add(*(sums[1:7].max(0) - np.minimum(sums[0], sums[7]) for sums in (columns, rows)))

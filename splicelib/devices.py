@@ -1,0 +1,39 @@
+"""Where torch runs, and at what precision."""
+
+import ctypes
+import platform
+from functools import cache
+
+import torch
+
+
+def default() -> torch.device:
+    """Return the GPU if there is one. Set ``CUDA_VISIBLE_DEVICES=""`` to stay on the CPU."""
+    _reuse_memory()
+    return torch.device("cuda" if torch.cuda.is_available() else "cpu")
+
+
+def describe() -> str:
+    """Name the device and the precision, for a record."""
+    if default().type == "cuda":
+        return torch.cuda.get_device_name()
+    return f"CPU, {'bfloat16' if has_bfloat16() else 'float32'}"
+
+
+def has_bfloat16() -> bool:
+    """Tell whether this CPU multiplies bfloat16 itself. Emulated, it is slower than float32."""
+    return torch.cpu._is_avx512_bf16_supported()
+
+
+def mixed_precision(device: torch.device) -> torch.autocast:
+    """Return a context that runs matrix products in bfloat16 on the CPUs where that pays."""
+    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and has_bfloat16())
+
+
+@cache
+def _reuse_memory() -> None:
+    """Have glibc keep freed maps for the next batch. Faulting them in anew halves the speed."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_threshold = -1, -3  # from malloc.h
+        ctypes.CDLL(None).mallopt(mmap_threshold, 128 << 20)
+        ctypes.CDLL(None).mallopt(trim_threshold, 1 << 30)

@@ -1,0 +1,127 @@
+"""Training photos for the fused model: objects from one photo in another, through two cameras."""
+
+from collections.abc import Sequence
+from functools import lru_cache
+
+import numpy as np
+import torch.nn.functional as F
+from numpy.random import Generator
+from numpy.typing import NDArray
+from PIL import Image
+from scipy import ndimage
+
+from splicelib import camera
+from splicelib.backbones import GRID, cell_features
+from splicelib.crf import refine
+from splicelib.datasets import Sample
+from splicelib.images import resize
+from splicelib.synthesis import blob, cut, paste
+
+
+def _largest(mask: NDArray) -> NDArray:
+    parts, count = ndimage.label(mask)
+    return parts == 1 + np.bincount(parts.ravel())[1:].argmax() if count else mask
+
+
+@lru_cache(maxsize=2048)
+def objects(sample: Sample) -> list[NDArray]:
+    """Outline up to three things in a photo. A real splice gives the thing that was pasted in it.
+
+    A thing grows from the cell that is least like the photo's frame, over the cells that DINOv2
+    finds more like that cell than like the frame. The CRF then fits it to the edges.
+    """
+    image, truth = sample.read()
+    if truth.any():
+        return [truth]
+    cells = cell_features(image)[:, :, -1].reshape(GRID**2, -1)
+    cells = F.normalize(F.layer_norm(cells, cells.shape[1:]))
+    alike = (cells @ cells.T).numpy().reshape(GRID**2, GRID, GRID)
+    frame = np.hstack([alike[:, 0], alike[:, :, 0], alike[:, :, -1], alike[:, -1]])
+    ordinary = np.sort(frame)[:, -20:].mean(1).reshape(GRID, GRID)
+    unusual, found = ndimage.uniform_filter(-ordinary, 3), []
+    for _ in range(3):
+        seed = alike[unusual.argmax()]
+        core = seed > 0.6
+        evidence = alike[core.ravel()].max(0) - ordinary
+        unusual[ndimage.binary_dilation(core | (evidence > 0))] = -9
+        belief = 1 / (1 + np.exp(-12 * resize(evidence, *truth.shape)))
+        region = _largest(refine(image, belief, 30, 13, 2, 6) > 0.5)
+        region = ndimage.binary_fill_holes(region)
+        if 0.02 < region.mean() < 0.6:
+            found.append(region)
+    return found
+
+
+def _mirrored(image: NDArray, mask: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
+    step = int(rng.choice([1, -1]))
+    return np.ascontiguousarray(image[:, ::step]), np.ascontiguousarray(mask[:, ::step])
+
+
+def _cropped(image: NDArray, mask: NDArray, least: float, rng: Generator) -> tuple[NDArray, NDArray]:
+    size = (rng.uniform(least, 1) * rng.uniform(0.85, 1, 2) * mask.shape).astype(int)
+    top, left = rng.integers(np.subtract(mask.shape, size) + 1)
+    at = np.s_[top : top + size[0], left : left + size[1]]
+    return _mirrored(image[at], mask[at], rng)
+
+
+def variation(sample: Sample, rng: Generator) -> tuple[NDArray, NDArray]:
+    """Return a real photo cropped, mirrored and published. Spliced and authentic fare alike."""
+    image, mask = _cropped(*sample.read(), 0.8, rng)
+    return camera.publish(camera.tone(image, rng), mask, rng)
+
+
+def _piece(donor: Sample, area: float, rng: Generator) -> tuple[NDArray, NDArray]:
+    """Cut about ``area`` pixels out of a donor: a thing, a thing with a margin, or any shape."""
+    image, things, style = donor.image, objects(donor), rng.random()
+    if things and (style < 0.7 or donor.truth):
+        region = things[rng.integers(len(things))]
+        if style < 0.1 and not donor.truth:
+            region = ndimage.uniform_filter(region.astype(np.float32), int(rng.integers(9, 40))) > 0.1
+    else:
+        region = blob(image.shape, rng, int(rng.choice([4, 5, 7, 12, 120, 120])))
+    image, region = _mirrored(camera.tone(image, rng), region, rng)
+    return cut(image, region, min(np.sqrt(area / region.sum()), 4))
+
+
+def forge(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
+    """Return a made-up photo and its mask. One in four is left authentic."""
+    hosts = [sample for sample in sources if sample.truth is None]
+    lossless = [sample for sample in hosts if str(sample.photo).endswith(".png")] or hosts
+
+    def pick(pool: Sequence[Sample]) -> Sample:
+        pool = lossless if rng.random() < 0.25 else pool
+        return pool[rng.integers(len(pool))]
+
+    host = pick(hosts)
+    image, mask = _cropped(*host.read(), 0.55, rng)
+    if rng.random() < 0.7:
+        scale = rng.uniform(420, 900) / max(mask.shape)
+        height, width = (round(n * scale) for n in mask.shape)
+        image = resize(image, height, width, Image.Resampling.BICUBIC)
+        mask = np.zeros((height, width), bool)
+    image = camera.tone(image, rng)
+    one_camera = rng.random() < 0.2  # then only the border and the scene can give it away
+    image = image if one_camera else camera.shoot(image, rng)
+    pieces = int(rng.choice([0, 1, 2, 3], p=[0.25, 0.6, 0.1, 0.05]))
+    for _ in range(pieces):
+        donor = pick(sources)
+        while donor is host:
+            donor = pick(sources)
+        y, x = rng.uniform(0.15, 0.85, 2)
+        area = mask.size * rng.uniform(0.13, 0.66) ** 2 / pieces
+        if pieces == 1 and rng.random() < 0.2:  # something large that the frame cuts off
+            y, x = rng.permutation([y, rng.choice([0.08, 0.92])])
+            area = mask.size * rng.uniform(0.3, 0.7)
+        piece, opacity = _piece(donor, area, rng)
+        if rng.random() < 0.4:  # a careful forger matches the colours
+            gain = (image.mean((0, 1)) + 20) / (piece.mean((0, 1)) + 20)
+            piece = (piece * gain ** rng.uniform(0.3, 0.8)).clip(0, 255).astype(np.uint8)
+        piece = piece if one_camera or min(opacity.shape) < 8 else camera.shoot(piece, rng)
+        centre = round(y * mask.shape[0]), round(x * mask.shape[1])
+        feather = rng.uniform(0.4, 2) * (rng.random() < 0.6)
+        image, pasted = paste(image, piece, opacity, centre, feather)
+        mask |= pasted
+    image = camera.shoot(image, rng) if one_camera else image
+    if rng.random() < 0.04:
+        image = np.array(Image.fromarray(image).convert("L").convert("RGB"))
+    return camera.publish(image, mask, rng) if rng.random() < 0.6 else (image, mask)

@@ -1,0 +1,92 @@
+"""A trained network with its CRF: how one is made, saved, loaded and applied."""
+
+import itertools
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from splicelib import InputError, devices, metrics, training, weights
+from splicelib.baselines.mfcn import MFCN
+from splicelib.crf import refine
+from splicelib.datasets import Sample
+from splicelib.sgn import SGN
+from splicelib.splits import Split
+from splicelib.training import Network
+
+NETWORKS: dict[str, Callable[..., Network]] = {"sgn": SGN, "bappy": SGN, "mfcn": MFCN}
+BAPPY = {"ratio": 0, "smooth": False}
+CRF_GRID: dict[str, Any] = {"sigma_alpha": (40, 80, 160), "sigma_beta": (13, 26), "w_appearance": (1, 3, 10)}
+
+
+@dataclass
+class Model:
+    method: str
+    network: Network
+    crf: dict[str, Any] = field(default_factory=dict)  # arguments of ``refine``
+    about: dict[str, Any] = field(default_factory=dict)  # how it was trained
+    history: list[dict[str, float]] = field(default_factory=list)  # not saved with the weights
+
+    def maps(self, image: NDArray) -> dict[str, NDArray]:
+        """Return the network's probability maps, and under ``final`` the method's answer."""
+        maps = self.network.predict(image)
+        if self.method == "bappy":
+            maps["final"] = maps["mask"] * maps["label"]
+        if self.crf:
+            maps["crf"] = refine(image, maps["mask"], **self.crf)
+        return {"final": maps.get("crf", maps["mask"])} | maps
+
+    def save(self, path: Path) -> None:
+        tensors = self.network.state_dict().items()
+        halves = {name: t.half() if t.is_floating_point() else t for name, t in tensors}
+        about = {"method": self.method, "settings": self.network.settings, "crf": self.crf}
+        weights.save(path, halves, about | {"about": self.about})
+
+    @staticmethod
+    def load(path: Path) -> "Model":
+        tensors, about = weights.load(path)
+        if about.get("method") not in NETWORKS:
+            raise InputError(f"{path}: a training checkpoint, not a finished model")
+        network = training.seeded(NETWORKS[about["method"]], 0, **about["settings"])
+        network.load_state_dict(tensors)
+        network.to(devices.default()).eval()
+        return Model(about["method"], network, about["crf"], about["about"])
+
+
+def tune_crf(network: Network, validation: list[Sample]) -> dict[str, Any]:
+    """Return the point of ``CRF_GRID`` with the best mean MCC on the validation photos."""
+    grid = [dict(zip(CRF_GRID, point)) for point in itertools.product(*CRF_GRID.values())]
+    total = np.zeros(len(grid))
+    for sample in validation:
+        image, truth = sample.read()
+        probability = network.predict(image)["mask"]
+        total += [metrics.mcc(truth, refine(image, probability, **p) > 0.5) for p in grid]
+    return dict(grid[total.argmax()])
+
+
+def train(
+    method: str,
+    split: Split,
+    epochs: int,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    progress: bool = True,
+    **settings: Any,
+) -> Model:
+    """Train one of the papers' networks and tune its CRF. The test photos are not touched.
+
+    Unless ``spliced_weight`` is given, it is the ratio of authentic to spliced training pixels.
+    """
+    if "spliced_weight" not in settings:
+        spliced, pixels = np.sum([(m.sum(), m.size) for m in (s.mask for s in split.train)], 0)
+        settings["spliced_weight"] = round(float((pixels - spliced) / spliced), 2)
+    settings |= BAPPY if method == "bappy" else {}
+    network = training.seeded(NETWORKS[method], seed, **settings)
+    examples = (training.collect(network, part) for part in (split.train, split.validation))
+    history = training.fit(network, next(examples), next(examples), epochs, seed, checkpoint, progress)
+    crf = {} if method == "mfcn" else tune_crf(network, split.validation)
+    about = {"epochs": epochs, "seed": seed, "photos": len(split.train)}
+    return Model(method, network, crf, about, history)

@@ -1,0 +1,179 @@
+"""One training loop for every network (SGN paper, Section 4.1)."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from pathlib import Path
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from numpy.typing import NDArray
+from torch import Tensor, nn
+from tqdm import tqdm
+
+from splicelib import InputError, devices, weights
+from splicelib.datasets import Sample
+
+FULL_SCHEDULE = 120
+Examples = Sequence[Tensor]  # one row an example; the last tensor is the truth
+
+
+class Network(nn.Module):
+    """What the loop needs of a network. ``settings`` are the arguments that rebuild it."""
+
+    batch_size: int
+
+    def __init__(self, **settings: Any) -> None:
+        super().__init__()
+        self.settings = settings
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    @staticmethod
+    def examples(image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
+        """Turn a photo into rows of training examples."""
+        raise NotImplementedError
+
+    def loss(self, *batch: Tensor) -> tuple[Tensor, Tensor]:
+        """Return a batch's loss, and log-odds in the shape of its truth."""
+        raise NotImplementedError
+
+    def predict(self, image: NDArray) -> dict[str, NDArray]:
+        """Return maps of probabilities at the photo's size. ``mask`` is the main one."""
+        raise NotImplementedError
+
+
+def cross_entropy(log_odds: Tensor, truth: Tensor, spliced_weight: float) -> Tensor:
+    """The weighted mean of −log p(truth), where a spliced pixel counts ``spliced_weight`` times."""
+    truth = truth.float()
+    weight = 1 + (spliced_weight - 1) * truth
+    return F.binary_cross_entropy_with_logits(log_odds, truth, weight) / weight.mean()
+
+
+def learning_rate(epoch: int, epochs: int) -> float:
+    """0.001, then a tenth at half of the run and at three quarters: epochs 60 and 90 of 120."""
+    return 1e-3 * 0.1 ** ((epoch >= epochs / 2) + (epoch >= epochs * 3 / 4))
+
+
+def seeded(network: Callable[..., Network], seed: int, **settings: Any) -> Network:
+    """Build a network whose first weights depend on the seed alone."""
+    with torch.random.fork_rng([]):
+        torch.manual_seed(seed)
+        return network(**settings)
+
+
+def collect(network: Network, samples: Iterable[Sample]) -> Examples:
+    """Return the examples of all these photos."""
+    return [torch.cat(rows) for rows in zip(*(network.examples(*s.read()) for s in samples))]
+
+
+@torch.no_grad()
+def accuracy(network: Network, examples: Examples) -> float:
+    """Return the share of pixels that the network gets right."""
+    network.eval()
+    right = torch.zeros((), dtype=torch.int64, device=network.device)
+    for batch in zip(*(tensor.split(network.batch_size) for tensor in examples)):
+        right += ((network.loss(*batch)[1] > 0) == (batch[-1] > 0.5)).sum()
+    return right.item() / examples[-1].numel()
+
+
+def _replayed(step: Callable[[Tensor], None], batches: Iterable[Tensor]) -> None:
+    """Run the steps on a GPU as one CUDA graph: launching a thousand small kernels costs most."""
+    graph, stream, slot = None, torch.cuda.Stream(), torch.empty(0)
+    stream.wait_stream(torch.cuda.current_stream())
+    with torch.cuda.stream(stream):
+        for count, rows in enumerate(batches):
+            if count == 3:  # a capture needs a few ordinary steps first, and runs nothing itself
+                graph, slot = torch.cuda.CUDAGraph(), rows.clone()
+                with torch.cuda.graph(graph, stream=stream):
+                    step(slot)
+            if graph is not None and rows.shape == slot.shape:
+                slot.copy_(rows)
+                graph.replay()
+            else:
+                step(rows)
+    stream.synchronize()
+
+
+def _epoch(network: Network, optimiser: torch.optim.Optimizer, train: Examples, bar: tqdm) -> float:
+    """Show every example once, in random order, and return the mean loss."""
+    network.train()
+    total = torch.zeros((), device=network.device)
+
+    def step(rows: Tensor) -> None:
+        optimiser.zero_grad()
+        loss, _ = network.loss(*(tensor[rows] for tensor in train))
+        loss.backward()
+        optimiser.step()
+        total.add_(loss.detach() * len(rows))
+
+    def batches() -> Iterable[Tensor]:
+        for rows in torch.randperm(len(train[0])).to(network.device).split(network.batch_size):
+            yield rows
+            bar.update(len(rows))
+
+    if network.device.type == "cuda":
+        _replayed(step, batches())
+    else:
+        for rows in batches():
+            step(rows)
+    return total.item() / len(train[0])
+
+
+def _under(prefix: str, tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {k.removeprefix(prefix): v for k, v in tensors.items() if k.startswith(prefix)}
+
+
+def fit(
+    network: Network,
+    train: Examples,
+    validation: Examples,
+    epochs: int = FULL_SCHEDULE,
+    seed: int = 0,
+    checkpoint: Path | None = None,
+    progress: bool = True,
+) -> list[dict[str, float]]:
+    """Train with Adam, keep the epoch of best validation accuracy, and return each epoch's log.
+
+    With a ``checkpoint``, a killed run goes on from its last whole epoch and ends as it would have.
+    The caller names that file after the run's settings and data, so no other run can pick it up.
+    """
+    if epochs < 1 or not len(train[0]) or not len(validation[0]):
+        raise InputError("training needs at least one epoch, one example and one to validate on")
+    device = devices.default()
+    network.to(device)
+    train, validation = ([tensor.to(device) for tensor in part] for part in (train, validation))
+    on_gpu = device.type == "cuda"
+    optimiser = torch.optim.Adam(network.parameters(), fused=True, capturable=on_gpu)
+    history: list[dict[str, float]] = []
+    best: dict[str, Tensor] = {}
+    if checkpoint and checkpoint.exists():
+        saved, about = weights.load(checkpoint)
+        history, best = about["history"], _under("best/", saved)
+        network.load_state_dict(_under("last/", saved))
+        moments = {i: _under(f"adam/{i}/", saved) for i, _ in enumerate(network.parameters())}
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+
+    size = len(train[0])
+    bar = tqdm(initial=len(history) * size, total=epochs * size, unit="", disable=not progress)
+    with bar, torch.random.fork_rng([device] if on_gpu else []):
+        for epoch in range(len(history), epochs):
+            start = time.perf_counter()
+            torch.manual_seed(seed * 100_003 + epoch)
+            optimiser.param_groups[0]["lr"] = learning_rate(epoch, epochs)
+            log = {"loss": _epoch(network, optimiser, train, bar)}
+            log["accuracy"] = accuracy(network, validation)
+            if all(log["accuracy"] > earlier["accuracy"] for earlier in history):
+                best = {name: value.clone() for name, value in network.state_dict().items()}
+            history.append(log | {"seconds": time.perf_counter() - start})
+            bar.set_postfix(log, epoch=f"{epoch + 1}/{epochs}")
+            if checkpoint:
+                parts = {"last": network.state_dict(), "best": best}
+                parts |= {f"adam/{i}": s for i, s in optimiser.state_dict()["state"].items()}
+                flat = {f"{p}/{k}": v for p, part in parts.items() for k, v in part.items()}
+                weights.save(checkpoint, flat, {"history": history})
+    network.load_state_dict(best)
+    network.eval()
+    return history

@@ -1,0 +1,37 @@
+"""Weights and checkpoints on disk: safetensors files that describe themselves."""
+
+import hashlib
+import json
+from pathlib import Path
+from typing import Any
+
+from safetensors import SafetensorError, safe_open
+from safetensors.torch import save as serialise
+from torch import Tensor
+
+from splicelib import InputError, files
+
+FORMAT = 1
+
+
+def save(path: Path, tensors: dict[str, Tensor], about: dict[str, Any]) -> None:
+    metadata = {"splicelib": json.dumps({**about, "format": FORMAT}, sort_keys=True)}
+    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
+    files.write(path, serialise(plain, metadata))
+
+
+def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    try:
+        with safe_open(path, "pt") as file:
+            about = json.loads((file.metadata() or {})["splicelib"])
+            tensors = {name: file.get_tensor(name).clone() for name in file.keys()}  # noqa: SIM118
+    except (OSError, SafetensorError, KeyError) as error:
+        raise InputError(f"{path}: not a readable splicelib model ({error})") from None
+    if about["format"] > FORMAT:
+        raise InputError(f"{path}: format {about['format']} needs a newer splicelib")
+    return tensors, about
+
+
+def digest(path: Path) -> str:
+    """Return the first 16 digits of the file's SHA-256."""
+    return hashlib.sha256(path.read_bytes()).hexdigest()[:16]
