@@ -20,12 +20,14 @@ GRID = 28
 
 
 def pretrained(repository: str) -> dict[str, Tensor]:
-    """Return a model's tensors from ``SPLICELIB_BACKBONES``, the cache or the hub, in that order."""
+    """Return a model's tensors from ``SPLICELIB_BACKBONES``, else the cache, else the hub."""
     folder = Path(os.environ.get("SPLICELIB_BACKBONES", "~/.cache/splicelib")).expanduser()
     placed = folder / f"{repository.split('/')[1]}.safetensors"
     path = placed if placed.is_file() else try_to_load_from_cache(repository, FILE)
     try:
-        return load_file(path if isinstance(path, str | Path) else hf_hub_download(repository, FILE))
+        return load_file(
+            path if isinstance(path, str | Path) else hf_hub_download(repository, FILE)
+        )
     except Exception as error:  # the hub's client raises many kinds, and they vary by version
         raise InputError(
             f"cannot load the pretrained {repository} ({type(error).__name__}). Download "

@@ -56,7 +56,9 @@ def tone(image: NDArray, rng: Generator) -> NDArray:
 
 
 def _jpeg(image: NDArray, rng: Generator, lowest: int) -> NDArray:
-    return recompress(image, int(rng.integers(lowest, 99)), subsampling=int(rng.choice([0, 1, 2, 2])))
+    return recompress(
+        image, int(rng.integers(lowest, 99)), subsampling=int(rng.choice([0, 1, 2, 2]))
+    )
 
 
 def shoot(image: NDArray, rng: Generator) -> NDArray:

@@ -8,7 +8,6 @@ Both terms are Gaussian filters K, normalised as in pydensecrf: n · K(n · s) w
 """
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 import torch
@@ -18,83 +17,67 @@ from torch import Tensor
 
 from splicelib import InputError, devices
 from splicelib.images import as_image
+from splicelib.lattice import Filter, gaussian_filter
 
 CLIP = 1e-5  # probabilities stay this far from 0 and 1
 LANES = 16  # the smoothness filter takes this many neighbouring pixels as the channels of one
-MAX_CELLS = 2**28  # 1 GB; the default sigmas need half of it on the largest, most colourful photo
-
-Filter = Callable[[Tensor], Tensor]
+# Cell sizes in σα and σβ. A noisy or colourful photo fills too many small cells, and takes large.
+CELL_SIZES = ((1 / 3, 0.7), (1 / 2, 1.2), (1, 2))
 
 
 def _gaussian(distance: Tensor, sigma: float) -> Tensor:
     return torch.exp(-0.5 * (distance / sigma) ** 2) * (distance.abs() <= math.ceil(3.5 * sigma))
 
 
-def _cells(sigma: float, per_sigma: int = 1) -> tuple[int, float]:
-    """Return a cell's width, and the blur in cells that is left to do.
+def _number(codes: Tensor, possible: int) -> tuple[Tensor, int]:
+    """Number the codes that occur from 0. Return each code's number, and how many there are."""
+    if possible > 8 * len(codes):  # then sorting is cheaper than a table
+        distinct, numbers = codes.unique(return_inverse=True)
+        return numbers.int(), len(distinct)
+    occurs = torch.zeros(possible, dtype=torch.int32, device=codes.device).index_fill_(
+        0, codes.long(), 1
+    )
+    numbers = occurs.cumsum_(0).sub_(1)
+    return numbers.index_select(0, codes), int(numbers[-1]) + 1
 
-    Moving two points to their cells' centres already blurs, with variance (width² − 1) / 12 each.
-    """
-    width = max(1, int(sigma / per_sigma))
-    return width, math.sqrt(sigma**2 - (width**2 - 1) / 6) / width
 
-
-def _colour_blur(image: Tensor, sigma: float) -> tuple[Tensor, int, Filter]:
-    """Number the colour cells that occur. Return each pixel's, their count, and a blur over them."""
-    width, blur = _cells(sigma)
-    side = 255 // width + 1 + 4  # a margin keeps every neighbour inside the cube
-    strides = torch.tensor([side * side, side, 1], dtype=torch.int32, device=image.device)
-    code = torch.zeros(image.shape[0] * image.shape[1], device=image.device, dtype=torch.int32)
-    for channel in image.view(-1, 3).unbind(1):
-        code.mul_(side).add_(channel.float().div_(width).int())
-    colours = torch.bincount(code).nonzero()[:, 0]
-    number = strides.new_full((side**3,), -1)
-    number[colours] = torch.arange(len(colours), dtype=torch.int32, device=image.device)
-
-    steps = torch.cartesian_prod(*[torch.arange(-2, 3, device=image.device)] * 3)
-    steps = steps[steps.square().sum(1) <= 6]
-    near = number[colours[:, None] + (steps * strides).sum(1)]
-    occurs = near >= 0
-    weight = _gaussian(steps.float().norm(dim=1), blur).expand_as(near)[occurs]
-    starts, near = F.pad(occurs.sum(1).cumsum(0)[:-1], (1, 0)).int(), near[occurs]
-
-    def apply(table: Tensor) -> Tensor:  # each row becomes the weighted sum of its neighbours
-        return F.embedding_bag(near, table, starts, mode="sum", per_sample_weights=weight)
-
-    return number.index_select(0, code).view(image.shape[:2]), len(colours), apply
+def _cells(planes: Tensor, side: int, levels: int) -> tuple[Tensor, int]:
+    """Group the pixels of each ``side``-wide square whose colours share a ``levels``-wide cube."""
+    across = 255 // levels + 1
+    colour = torch.zeros(planes[0].numel(), dtype=torch.int32, device=planes.device)
+    for plane in planes:
+        colour.mul_(across).add_(plane.view(-1).float().div_(levels).int())
+    colour, colours = _number(colour, across**3)
+    y, x = (torch.arange(n, device=planes.device) // side * colours for n in planes.shape[1:])
+    rows, columns = (math.ceil(n / side) for n in planes.shape[1:])
+    kind = torch.int32 if rows * columns * colours < 2**31 else torch.int64
+    codes = colour.view(len(y), -1).to(kind).add_((y * columns).to(kind)[:, None]).add_(x.to(kind))
+    return _number(codes.view(-1), rows * columns * colours)
 
 
 def _appearance(image: Tensor, width: int, sigma_alpha: float, sigma_beta: float) -> Filter:
-    """Filter by place and colour: sum into (colour, y, x) cells, blur the cells, look up.
+    """Filter by place and colour. Pixels that are close in both act as one, at their centroid.
 
     Maps are ``width`` wide. Their columns beyond the image fall in a spare cell.
     """
-    colour, n_colours, blur_colours = _colour_blur(image, sigma_beta)
-    # Cells half a σ wide are more exact. A very colourful photo would need too many of them.
-    affordable = 4 * n_colours / sigma_alpha**2 <= max(1, 2**20 / colour.numel())
-    size, blur = _cells(sigma_alpha, 2 if affordable else 1)
-    y, x = (torch.arange(n, dtype=torch.int32, device=image.device) // size for n in colour.shape)
-    rows, columns = int(y[-1]) + 1, int(x[-1]) + 1
-    total = n_colours * rows * columns
-    if max(total, rows**2, columns**2) > MAX_CELLS:
-        raise InputError(
-            f"sigma_alpha={sigma_alpha} and sigma_beta={sigma_beta} are too small for this photo: "
-            f"they need over {MAX_CELLS:,} cells. Raise them, or use backend='pydensecrf'"
-        )
-    cell = colour.mul_(rows * columns).add_(y[:, None] * columns).add_(x)
-    cell = F.pad(cell, (0, width - len(x)), value=total).view(-1)
-    places = (torch.arange(n, device=image.device) for n in (rows, columns))
-    down, across = (_gaussian(p[:, None] - p, blur) for p in places)
-
-    def blur_cells(table: Tensor) -> Tensor:
-        table = down @ (table[:total].view(n_colours, rows, columns) @ across)
-        return F.pad(blur_colours(table.view(n_colours, -1)).view(-1), (0, 1))
-
-    norm = blur_cells(torch.bincount(cell, minlength=total + 1).float()).clamp_(min=1).rsqrt_()
+    planes = image.permute(2, 0, 1).contiguous()
+    for place, colour in CELL_SIZES:
+        side, levels = max(1, int(place * sigma_alpha)), max(1, int(colour * sigma_beta))
+        cell, count = _cells(planes, side, levels)
+        if count <= max(len(cell) / 10, 2**16):
+            break
+    y, x = (torch.arange(float(n), device=image.device) for n in planes.shape[1:])
+    axes = [*torch.broadcast_tensors(x, y[:, None]), *planes]
+    sizes = torch.bincount(cell).float()
+    sums = torch.stack([torch.bincount(cell, axis.float().reshape(-1)) for axis in axes], 1)
+    sigmas = sums.new_tensor([sigma_alpha] * 2 + [sigma_beta] * 3)
+    blur = gaussian_filter(sums / sizes[:, None] / sigmas)
+    norm = blur(sizes).rsqrt()
+    cell = F.pad(cell.view(len(y), -1), (0, width - len(x)), value=count).view(-1)
 
     def apply(s: Tensor) -> Tensor:
-        sums = torch.bincount(cell, s.view(-1), minlength=total + 1)
-        return blur_cells(sums.mul_(norm)).mul_(norm).index_select(0, cell).view_as(s)
+        totals = torch.bincount(cell, s.view(-1))[:count]
+        return F.pad(norm * blur(norm * totals), (0, 1)).index_select(0, cell).view_as(s)
 
     return apply
 
@@ -158,7 +141,9 @@ def _pydensecrf(
     try:
         from pydensecrf.densecrf import DenseCRF2D
     except ImportError:
-        raise InputError("this backend needs `pip install pydensecrf2` and a C++ compiler") from None
+        raise InputError(
+            "this backend needs `pip install pydensecrf2` and a C++ compiler"
+        ) from None
     spliced = probability.clip(CLIP, 1 - CLIP).ravel()
     model = DenseCRF2D(image.shape[1], image.shape[0], 2)
     model.setUnaryEnergy(-np.log([1 - spliced, spliced]))
@@ -198,6 +183,10 @@ def refine(
         raise InputError(f"the probability is {probability.shape} but the image {image.shape[:2]}")
     if not 0 <= probability.min() <= probability.max() <= 1:
         raise InputError("probabilities must lie between 0 and 1, with no NaN")
-    if min(sigmas) <= 0 or iterations < 0 or not np.isfinite([*sigmas, w_appearance, w_smoothness]).all():
+    if (
+        min(sigmas) <= 0
+        or iterations < 0
+        or not np.isfinite([*sigmas, w_appearance, w_smoothness]).all()
+    ):
         raise InputError("sigmas must be positive, weights finite and iterations not negative")
     return backends[backend](image, probability, sigmas, w_appearance, w_smoothness, iterations)

@@ -1,4 +1,4 @@
-"""What the fused model learns from, described once by DINOv2 and kept on disk."""
+"""How the fused model is taught. Each photo is described once, and the description kept on disk."""
 
 import zlib
 from collections.abc import Callable, Sequence
@@ -6,15 +6,18 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
+import torch
 from numpy.typing import NDArray
 from tqdm import tqdm
 
-from splicelib import forgeries, weights
+from splicelib import forgeries, training, weights
 from splicelib.datasets import Sample
 from splicelib.fused import Fused
+from splicelib.models import Model
 from splicelib.training import Examples
 
 Lesson = tuple[str, Callable[[], tuple[NDArray, NDArray]]]  # a name, and how to make the photo
+FALSE_ALARMS = 0.04  # on authentic validation photos; new ones fare worse, and the aim is 10%
 
 
 def _random(name: str, make: Callable[[np.random.Generator], tuple[NDArray, NDArray]]) -> Lesson:
@@ -37,7 +40,7 @@ def real(samples: Sequence[Sample], variations: int) -> list[Lesson]:
 
 def gather(lessons: Sequence[Lesson], cache: Path) -> Examples:
     """Return the lessons' examples, 1.1 MB each. The caller names ``cache`` after its data."""
-    rows = []
+    rows: Examples = []
     for index, (name, make) in enumerate(tqdm(lessons, "describing", unit="photo", leave=False)):
         path = cache / f"{name}.safetensors"
         if not path.exists():
@@ -48,3 +51,27 @@ def gather(lessons: Sequence[Lesson], cache: Path) -> Examples:
         for column, tensor in zip(rows, example):
             column[index] = tensor[0]
     return rows
+
+
+def teach(
+    network: training.Network,
+    lessons: Sequence[Lesson],
+    validation: Sequence[Lesson],
+    epochs: int,
+    cache: Path,
+    checkpoint: Path,
+) -> Model:
+    """Train, then set the CRF and the photo-level threshold on the validation lessons."""
+    held_out = gather(validation, cache)
+    history = training.fit(network, gather(lessons, cache), held_out, epochs, 0, checkpoint)
+    model = Model(
+        "fused", network, about={"epochs": epochs, "photos": len(lessons)}, history=history
+    )
+    genuine = torch.tensor([not name.startswith("forged-") for name, _ in validation])
+    authentic = held_out[0][genuine & (held_out[1].amax((1, 2)) == 0)].to(network.device)
+    if len(authentic):
+        with torch.no_grad():
+            scores = torch.cat([network(batch)[1] for batch in authentic.split(16)])
+            network.offset = scores.quantile(1 - FALSE_ALARMS)
+    model.tune_crf(make() for name, make in validation if name.endswith("0"))
+    return model

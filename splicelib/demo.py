@@ -22,7 +22,9 @@ UNSEEN = ("astronaut.png", "chelsea.png", "flower.jpg")  # only in the test phot
 
 def photo(name: str) -> NDArray:
     in_sklearn = name in ("china.jpg", "flower.jpg")
-    return read_image(str(files("sklearn.datasets.images" if in_sklearn else "skimage.data") / name))
+    return read_image(
+        str(files("sklearn.datasets.images" if in_sklearn else "skimage.data") / name)
+    )
 
 
 def _samples(part: str, count: int, sources: tuple[str, ...], seed: int) -> list[Sample]:

@@ -1,15 +1,20 @@
 """Where torch runs, and at what precision."""
 
 import ctypes
+import os
 import platform
 from functools import cache
 
 import torch
 
+from splicelib import InputError
+
 
 def default() -> torch.device:
     """Return the GPU if there is one. Set ``CUDA_VISIBLE_DEVICES=""`` to stay on the CPU."""
     _reuse_memory()
+    if os.environ.get("SPLICELIB_REQUIRE_CUDA") and not torch.cuda.is_available():
+        raise InputError("SPLICELIB_REQUIRE_CUDA is set, but torch finds no CUDA device")
     return torch.device("cuda" if torch.cuda.is_available() else "cpu")
 
 

@@ -24,7 +24,9 @@ def unfold(maps: Tensor) -> Tensor:
 def fold_kernel(weight: Tensor) -> Tensor:
     """Return the 3×3 kernel that does to folded maps what a 5×5 ``weight`` does to plain ones."""
     shifted = [F.pad(weight, (x, 1 - x, y, 1 - y)) for y in (0, 1) for x in (0, 1)]
-    return rearrange(shifted, "s o i (h y) (w x) -> (s o) h w (y x i)", y=2, x=2).permute(0, 3, 1, 2)
+    return rearrange(shifted, "s o i (h y) (w x) -> (s o) h w (y x i)", y=2, x=2).permute(
+        0, 3, 1, 2
+    )
 
 
 def convolve(maps: Tensor, kernel: Tensor) -> Tensor:

@@ -15,12 +15,7 @@ from splicelib.backbones import GRID, cell_features
 from splicelib.crf import refine
 from splicelib.datasets import Sample
 from splicelib.images import resize
-from splicelib.synthesis import blob, cut, paste
-
-
-def _largest(mask: NDArray) -> NDArray:
-    parts, count = ndimage.label(mask)
-    return parts == 1 + np.bincount(parts.ravel())[1:].argmax() if count else mask
+from splicelib.synthesis import blob, cut, largest, paste
 
 
 @lru_cache(maxsize=2048)
@@ -45,8 +40,7 @@ def objects(sample: Sample) -> list[NDArray]:
         evidence = alike[core.ravel()].max(0) - ordinary
         unusual[ndimage.binary_dilation(core | (evidence > 0))] = -9
         belief = 1 / (1 + np.exp(-12 * resize(evidence, *truth.shape)))
-        region = _largest(refine(image, belief, 30, 13, 2, 6) > 0.5)
-        region = ndimage.binary_fill_holes(region)
+        region = largest(refine(image, belief, 30, 13, 2, 6) > 0.5)
         if 0.02 < region.mean() < 0.6:
             found.append(region)
     return found
@@ -57,7 +51,9 @@ def _mirrored(image: NDArray, mask: NDArray, rng: Generator) -> tuple[NDArray, N
     return np.ascontiguousarray(image[:, ::step]), np.ascontiguousarray(mask[:, ::step])
 
 
-def _cropped(image: NDArray, mask: NDArray, least: float, rng: Generator) -> tuple[NDArray, NDArray]:
+def _cropped(
+    image: NDArray, mask: NDArray, least: float, rng: Generator
+) -> tuple[NDArray, NDArray]:
     size = (rng.uniform(least, 1) * rng.uniform(0.85, 1, 2) * mask.shape).astype(int)
     top, left = rng.integers(np.subtract(mask.shape, size) + 1)
     at = np.s_[top : top + size[0], left : left + size[1]]
@@ -76,7 +72,9 @@ def _piece(donor: Sample, area: float, rng: Generator) -> tuple[NDArray, NDArray
     if things and (style < 0.7 or donor.truth):
         region = things[rng.integers(len(things))]
         if style < 0.1 and not donor.truth:
-            region = ndimage.uniform_filter(region.astype(np.float32), int(rng.integers(9, 40))) > 0.1
+            region = (
+                ndimage.uniform_filter(region.astype(np.float32), int(rng.integers(9, 40))) > 0.1
+            )
     else:
         region = blob(image.shape, rng, int(rng.choice([4, 5, 7, 12, 120, 120])))
     image, region = _mirrored(camera.tone(image, rng), region, rng)
@@ -90,7 +88,7 @@ def forge(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
 
     def pick(pool: Sequence[Sample]) -> Sample:
         pool = lossless if rng.random() < 0.25 else pool
-        return pool[rng.integers(len(pool))]
+        return pool[int(rng.integers(len(pool)))]
 
     host = pick(hosts)
     image, mask = _cropped(*host.read(), 0.55, rng)

@@ -103,10 +103,14 @@ class Fused(Network):
         with devices.mixed_precision(cells.device):
             precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
             parts = []
-            for name, part, unit in zip(("traces", "scene"), cells.split([TRACES, SCENE], -1), (8, 24)):
+            for name, part, unit in zip(
+                ("traces", "scene"), cells.split([TRACES, SCENE], -1), (8, 24)
+            ):
                 layer = getattr(self, name)
                 # Dropping whole features, photo by photo, stops the model memorising its scenes.
-                kept = F.dropout(layer.weight.new_ones(len(cells), 1, part.shape[-1]), DROP, self.training)
+                kept = F.dropout(
+                    layer.weight.new_ones(len(cells), 1, part.shape[-1]), DROP, self.training
+                )
                 seen = part.to(precision).flatten(1, 2) @ (layer.weight.T * kept.mT / unit)
                 seen = seen - seen.mean(1, keepdim=True)  # what differs from the rest of the photo
                 parts.append(seen * (self.settings["evidence"] in ("both", name)))
@@ -138,7 +142,10 @@ class Fused(Network):
         """Return the ``mask`` probability of every pixel, and the photo's ``score``."""
         where, whether = self(describe(image)[None].to(self.device))
         mask = resize(where[0].cpu().numpy(), *image.shape[:2])
-        return {"mask": expit(mask, out=mask), "score": (whether[0] - self.offset).sigmoid().cpu().numpy()}
+        return {
+            "mask": expit(mask, out=mask),
+            "score": (whether[0] - self.offset).sigmoid().cpu().numpy(),
+        }
 
 
 DROP = 0.3

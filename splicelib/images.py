@@ -46,7 +46,9 @@ def _decode(path: File) -> Image.Image:
         cause = "the file is empty" if empty else "not an image, or cut off or damaged"
         raise InputError(f"{path}: {cause}") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
-        cause = getattr(error, "strerror", None) or f"cut off or damaged ({error})".replace("\n", "")
+        cause = getattr(error, "strerror", None) or f"cut off or damaged ({error})".replace(
+            "\n", ""
+        )
         raise InputError(f"{path}: {cause}") from None
     return picture
 

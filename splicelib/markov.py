@@ -79,7 +79,7 @@ def transition_counts(
     """
     here, there = NEIGHBOURS[direction]
     size = n_states**2
-    pairs = states[here].astype(np.int16 if size < 2**15 else np.int32)
+    pairs: NDArray = states[here].astype(np.int16 if size < 2**15 else np.int32)
     pairs *= n_states
     pairs += states[there]
     pairs += size // 2

@@ -42,7 +42,10 @@ def _classical(method: str, photo: Photo, shape: tuple[int, ...]) -> NDArray:
     known = cells[~np.isnan(cells)]
     heat = np.full(cells.shape, 0.5, np.float32)
     if known.size and known.std() > 1e-9:
-        heat[:] = np.nan_to_num(expit((cells - known.mean()) / known.std()), nan=0.5)
+        # CFA2 and NOI1 only say where a photo differs, so their smaller side is the suspect one.
+        flip = method in ("cfa2", "noi1") and (known > known.mean()).mean() > 0.5
+        standard = (cells - known.mean()) / known.std()
+        heat[:] = np.nan_to_num(expit(-standard if flip else standard), nan=0.5)
     y, x = (np.minimum(np.arange(n) // CLASSICAL[method], m - 1) for n, m in zip(shape, heat.shape))
     return heat.take(x, 1).take(y, 0)
 

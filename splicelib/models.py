@@ -1,7 +1,7 @@
 """A trained network with its CRF: how one is made, saved, loaded and applied."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -12,14 +12,24 @@ from numpy.typing import NDArray
 from splicelib import InputError, devices, metrics, training, weights
 from splicelib.baselines.mfcn import MFCN
 from splicelib.crf import refine
-from splicelib.datasets import Sample
+from splicelib.fused import Fused
 from splicelib.sgn import SGN
 from splicelib.splits import Split
 from splicelib.training import Network
 
-NETWORKS: dict[str, Callable[..., Network]] = {"sgn": SGN, "bappy": SGN, "mfcn": MFCN}
+NETWORKS: dict[str, Callable[..., Network]] = {
+    "sgn": SGN,
+    "bappy": SGN,
+    "mfcn": MFCN,
+    "fused": Fused,
+}
 BAPPY = {"ratio": 0, "smooth": False}
-CRF_GRID: dict[str, Any] = {"sigma_alpha": (40, 80, 160), "sigma_beta": (13, 26), "w_appearance": (1, 3, 10)}
+CRF_GRID: dict[str, Any] = {
+    "sigma_alpha": (40, 80, 160),
+    "sigma_beta": (13, 26),
+    "w_appearance": (1, 3, 10),
+}
+FUSED_SIDE = 800  # the fused model's σα is meant for a photo of this many pixels, squared
 
 
 @dataclass
@@ -36,8 +46,23 @@ class Model:
         if self.method == "bappy":
             maps["final"] = maps["mask"] * maps["label"]
         if self.crf:
-            maps["crf"] = refine(image, maps["mask"], **self.crf)
+            maps["crf"] = self.refined(image, maps["mask"], self.crf)
         return {"final": maps.get("crf", maps["mask"])} | maps
+
+    def refined(self, image: NDArray, probability: NDArray, crf: dict[str, Any]) -> NDArray:
+        if self.method == "fused":  # its cells grow with the photo, so the CRF's reach does too
+            crf = crf | {"sigma_alpha": crf["sigma_alpha"] * probability.size**0.5 / FUSED_SIDE}
+        return refine(image, probability, **crf)
+
+    def tune_crf(self, validation: Iterable[tuple[NDArray, NDArray]]) -> None:
+        """Take the point of ``CRF_GRID`` with the best mean MCC on these images and masks."""
+        grid = [dict(zip(CRF_GRID, point)) for point in itertools.product(*CRF_GRID.values())]
+        total = np.zeros(len(grid))
+        for image, truth in validation:
+            if truth.any():
+                mask = self.network.predict(image)["mask"]
+                total += [metrics.mcc(truth, self.refined(image, mask, p) > 0.5) for p in grid]
+        self.crf = grid[total.argmax()]
 
     def save(self, path: Path) -> None:
         tensors = self.network.state_dict().items()
@@ -56,17 +81,6 @@ class Model:
         return Model(about["method"], network, about["crf"], about["about"])
 
 
-def tune_crf(network: Network, validation: list[Sample]) -> dict[str, Any]:
-    """Return the point of ``CRF_GRID`` with the best mean MCC on the validation photos."""
-    grid = [dict(zip(CRF_GRID, point)) for point in itertools.product(*CRF_GRID.values())]
-    total = np.zeros(len(grid))
-    for sample in validation:
-        image, truth = sample.read()
-        probability = network.predict(image)["mask"]
-        total += [metrics.mcc(truth, refine(image, probability, **p) > 0.5) for p in grid]
-    return dict(grid[total.argmax()])
-
-
 def train(
     method: str,
     split: Split,
@@ -76,7 +90,7 @@ def train(
     progress: bool = True,
     **settings: Any,
 ) -> Model:
-    """Train one of the papers' networks and tune its CRF. The test photos are not touched.
+    """Train one of the papers' networks and tune SGN's CRF. The test photos are not touched.
 
     Unless ``spliced_weight`` is given, it is the ratio of authentic to spliced training pixels.
     """
@@ -86,7 +100,11 @@ def train(
     settings |= BAPPY if method == "bappy" else {}
     network = training.seeded(NETWORKS[method], seed, **settings)
     examples = (training.collect(network, part) for part in (split.train, split.validation))
-    history = training.fit(network, next(examples), next(examples), epochs, seed, checkpoint, progress)
-    crf = {} if method == "mfcn" else tune_crf(network, split.validation)
+    history = training.fit(
+        network, next(examples), next(examples), epochs, seed, checkpoint, progress
+    )
     about = {"epochs": epochs, "seed": seed, "photos": len(split.train)}
-    return Model(method, network, crf, about, history)
+    model = Model(method, network, about=about, history=history)
+    if method != "mfcn":  # Bappy et al. use none, but Table 3 shows their network with one
+        model.tune_crf(sample.read() for sample in split.validation)
+    return model

@@ -33,7 +33,9 @@ def read(path: Path) -> Record:
         if not newer:
             key(record["settings"], record["data"]), record["results"]
     except (ValueError, KeyError, TypeError):
-        raise InputError(f"{path}: not a whole record; delete it and it will be run again") from None
+        raise InputError(
+            f"{path}: not a whole record; delete it and it will be run again"
+        ) from None
     if newer:
         raise InputError(f"{path}: format {record['format']} needs a newer splicelib")
     return record
@@ -73,7 +75,9 @@ class Store:
         """Return the matching records, all of one copy of the data: that at hand, or the latest."""
         found = [r for r in self.everything().values() if r["settings"]["dataset"] == dataset]
         data = self.digests.get(dataset) or (found and found[-1]["data"])
-        found = [r for r in found if r["data"] == data and settings.items() <= r["settings"].items()]
+        found = [
+            r for r in found if r["data"] == data and settings.items() <= r["settings"].items()
+        ]
         return sorted(found, key=lambda record: json.dumps(record["settings"], sort_keys=True))
 
     def path(self, folder: str, settings: Settings, suffix: str) -> Path:

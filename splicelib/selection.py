@@ -123,7 +123,9 @@ def evaluate(
         chosen = list(range(len(candidates)))
         if not peek and len(chosen) > 1:
             best = (labels[train], folds, [CS[i]], [GAMMAS[j]])
-            chosen = [max(chosen, key=lambda c: svm.search(distances(c, split, train), *best).max())]
+            chosen = [
+                max(chosen, key=lambda c: svm.search(distances(c, split, train), *best).max())
+            ]
         rows, truth = np.concatenate([train, test]), labels[test]
         fold = np.arange(len(train)), np.arange(len(train), len(rows))
         logs.append([])

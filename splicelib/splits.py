@@ -39,7 +39,9 @@ def split(samples: Sequence[Sample], kind: str = "random", seed: int = 0, turn: 
     samples = sorted(samples, key=lambda sample: sample.name)
     groups = _groups(samples) if kind == "grouped" else [{i} for i in range(len(samples))]
     if len(groups) < 3:
-        raise InputError(f"a split needs at least 3 independent photos or groups, not {len(groups)}")
+        raise InputError(
+            f"a split needs at least 3 independent photos or groups, not {len(groups)}"
+        )
     left = [groups[i] for i in np.roll(np.random.default_rng(seed).permutation(len(groups)), -turn)]
 
     def take(share: float, spare: int) -> set[int]:

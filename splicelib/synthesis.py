@@ -27,6 +27,14 @@ def blob(shape: tuple[int, ...], rng: np.random.Generator, corners: int = 120) -
     return outline(shape, points + rng.uniform(reach, shape[:2] - reach))
 
 
+def largest(mask: NDArray) -> NDArray:
+    """Return a mask's largest connected part, with its holes filled."""
+    parts, _ = ndimage.label(mask)
+    return ndimage.binary_fill_holes(
+        parts == 1 + np.bincount(parts.ravel(), minlength=2)[1:].argmax()
+    )
+
+
 def cut(donor: NDArray, region: NDArray, scale: float = 1) -> tuple[NDArray, NDArray]:
     """Return the donor's pixels around a region, and the region's opacity, both rescaled."""
     if region.shape != donor.shape[:2] or not region.any() or scale <= 0:

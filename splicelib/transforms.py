@@ -11,7 +11,7 @@ DCT_BASIS = np.cos(np.pi * _frequency * (2 * _place + 1) / 16) / np.where(_frequ
 
 
 def block_dct(blocks: NDArray) -> NDArray:
-    """Equation 1 on each 8×8 square of (n, h, w). Rows and columns past the last one are dropped."""
+    """Equation 1 on each 8×8 square of (n, h, w). Rows and columns left over are dropped."""
     n, height, width = len(blocks), *(size // 8 * 8 for size in blocks.shape[1:])
     down = DCT_BASIS @ blocks[:, :height, :width].reshape(n, -1, 8, width).astype(float)
     return (down.reshape(-1, 8) @ DCT_BASIS.T).reshape(n, height, width)

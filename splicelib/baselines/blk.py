@@ -4,9 +4,8 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy import ndimage
 
+from splicelib.images import Photo, judgeable, luma
 from splicelib.threads import by_strips
-from splicelib.images import luma, judgeable
-from splicelib.images import Photo
 
 
 def _median_of_five(a: NDArray, b: NDArray, c: NDArray, d: NDArray, e: NDArray) -> NDArray:

@@ -3,9 +3,8 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from splicelib.images import Photo, judgeable
 from splicelib.threads import by_strips
-from splicelib.images import judgeable
-from splicelib.images import Photo
 
 # The channel that the sensor measures at each place of a 2×2 square.
 LAYOUTS = np.array([[[1, 0], [2, 1]], [[1, 2], [0, 1]], [[2, 1], [1, 0]], [[0, 1], [1, 2]]])
@@ -31,7 +30,11 @@ def cfa2(photo: Photo) -> NDArray:
         beside, above = pairs[:, 1:-1], p[:, :-2, 1:-1] + p[:, 2:, 1:-1]
         # Every layout fills a pixel with one of these means, so each error is computed once.
         cross = (beside[1:2] + above[1:2] + 2 >> 2) - centre[1:2]
-        means = (beside[::2] + 1 >> 1, above[::2] + 1 >> 1, pairs[::2, :-2] + pairs[::2, 2:] + 2 >> 2)
+        means = (
+            beside[::2] + 1 >> 1,
+            above[::2] + 1 >> 1,
+            pairs[::2, :-2] + pairs[::2, 2:] + 2 >> 2,
+        )
         terms = np.concatenate([*(mean - centre[::2] for mean in means), cross, centre])
         terms = np.pad(terms, ((0, 0), (0, -terms.shape[1] % BLOCK), (0, -width % BLOCK)))
         squares = (terms * terms).view(np.uint16)  # at most 255², which wraps into 16 bits exactly

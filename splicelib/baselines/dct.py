@@ -11,9 +11,8 @@ from numpy.typing import NDArray
 from PIL import ExifTags, Image
 from scipy import ndimage
 
+from splicelib.images import File, Photo, judgeable
 from splicelib.threads import by_strips
-from splicelib.images import judgeable
-from splicelib.images import File, Photo
 from splicelib.transforms import DCT_BASIS
 
 _ZIGZAG = sorted(np.ndindex(8, 8), key=lambda p: (sum(p), p[sum(p) % 2 == 0]))

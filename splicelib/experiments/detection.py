@@ -20,7 +20,9 @@ ARRAYS: dict[str, dict[str, Any]] = {
 BEST = {"bdct": "exponential", "dwt": "average"}  # according to the paper
 
 
-def detector(array: str, model: str, n_states: int = 7, direction: str = "h", **way: Any) -> Settings:
+def detector(
+    array: str, model: str, n_states: int = 7, direction: str = "h", **way: Any
+) -> Settings:
     """Return the settings of one detector; ``way`` may set ``by_photo`` or ``peek``."""
     named = {"array": array, "model": model, "n_states": n_states, "direction": direction}
     return {"experiment": "detector", **named, "by_photo": False, "peek": False} | way
@@ -89,7 +91,10 @@ def spread(data: blocks.Blocks) -> dict[str, Any]:
             for array, _ in features.arrays(data.pixels[part]):
                 fine = np.rint(array * 10).clip(-301, 301).astype(int).ravel() + 301
                 rounded = markov.states(array, markov.threshold_borders(11)).ravel() + 5
-                both = np.bincount(rounded, minlength=11), np.bincount(fine, minlength=BINS + 2)[1:-1]
+                both = (
+                    np.bincount(rounded, minlength=11),
+                    np.bincount(fine, minlength=BINS + 2)[1:-1],
+                )
                 found.append(np.concatenate(both) / array.size)
             return np.array([found], np.float32)
 

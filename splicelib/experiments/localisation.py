@@ -25,7 +25,7 @@ MFCN: Settings = {"method": "mfcn"}
 
 
 def variant(ratio: float, smooth: bool) -> Settings:
-    """Return a row of Table 3. Without the global feature and the smooth loss, it is Bappy et al."""
+    """Return a row of Table 3. With no global feature and no smooth loss, it is Bappy et al."""
     return BAPPY if not ratio and not smooth else SGN | {"ratio": ratio, "smooth": smooth}
 
 
@@ -74,7 +74,7 @@ def score_model(model: models.Model, samples: list[Sample]) -> dict[str, Any]:
 def network(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Train a network, save it, and score what was saved."""
     split = split_of(settings, root)
-    options = {name: settings[name] for name in ("ratio", "smooth") if name in settings}
+    options: Settings = {name: settings[name] for name in ("ratio", "smooth") if name in settings}
     if settings["dataset"] in SPLICED_WEIGHTS:
         options["spliced_weight"] = SPLICED_WEIGHTS[settings["dataset"]]
     checkpoint, path = (store.path(f, settings, ".safetensors") for f in ("checkpoints", "weights"))

@@ -1,0 +1,52 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN = $(VENV)/bin
+
+.PHONY: reproduce test lab bench lint figures records weights
+
+# Every notebook on the demo profile. Writes only to build/.
+reproduce: $(VENV)/.ready
+	$(BIN)/splicelib reproduce $(ARGS)
+
+test: $(VENV)/.ready $(VENV)/.reference
+	$(BIN)/python -m pytest tests --doctest-modules splicelib
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest --nbval --nbval-current-env notebooks
+
+lab: $(VENV)/.ready
+	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab notebooks/00_overview.ipynb --notebook-dir=. $(ARGS)
+
+bench: $(VENV)/.ready $(VENV)/.reference $(VENV)/.peers
+	$(BIN)/python -m benchmarks $(ARGS)
+
+lint: $(VENV)/.ready
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+# The next three change the checkout.
+figures: $(VENV)/.ready
+	$(BIN)/python -m tools.publish figures
+	$(BIN)/python -m tools.quote
+
+records: $(VENV)/.ready
+	$(BIN)/splicelib reproduce --profile paper $(ARGS)
+	$(BIN)/python -m tools.publish records
+
+weights: $(VENV)/.ready
+	$(BIN)/python -c "from splicelib.examples import train_demo; train_demo()"
+
+# The exact versions behind the records are for Python 3.11 on Linux; elsewhere pip chooses.
+$(VENV)/.ready: pyproject.toml constraints.txt
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --editable ".[test]" \
+		$$($(PYTHON) -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 12) and sys.platform == 'linux'))")
+	touch $@
+
+$(VENV)/.reference: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet pydensecrf2 && touch $@ \
+		|| echo "pydensecrf2 needs a C++ compiler; the comparisons with it are skipped"
+
+$(VENV)/.peers: $(VENV)/.ready
+	$(BIN)/python -m pip install --quiet --no-deps pyIFD==0.0.3 opencv-python-headless jpegio
+	touch $@

@@ -1,0 +1,1 @@
+"""Our speed beside the tools that people use now. Run ``make bench``."""

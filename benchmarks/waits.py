@@ -1,0 +1,56 @@
+"""What users wait for: whole commands, start-up included."""
+
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+from resource import struct_rusage
+
+import numpy as np
+
+from benchmarks.jobs import photo
+from splicelib.images import encode
+
+
+def gigabytes(usage: struct_rusage) -> float:
+    return usage.ru_maxrss * (1 if sys.platform == "darwin" else 1024) / 1e9
+
+
+def _time(name: str, folder: Path, *arguments: str) -> None:
+    start, quiet = time.perf_counter(), subprocess.DEVNULL
+    command = [sys.executable, "-m", "splicelib", *arguments]
+    _, status, usage = os.wait4(
+        subprocess.Popen(command, cwd=folder, stdout=quiet, stderr=quiet).pid, 0
+    )
+    if status:
+        sys.exit(f"{' '.join(command)} failed")
+    print(f"| {name} | {time.perf_counter() - start:.2f} | {gigabytes(usage):.1f} |", flush=True)
+
+
+def main() -> None:
+    print("| command | seconds | peak GB of one process |\n| --- | --- | --- |")
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        _time("`--help`", folder, "--help")
+        _time("`reproduce --only sgn_table3`", folder, "reproduce", "--only", "sgn_table3")
+        for size in (0.4, 2.1, 21):
+            (folder / f"{size}.jpg").write_bytes(encode(photo(size)[0], "JPEG", quality=92))
+            _time(
+                f"`locate`, one photo of {size} MP", folder, "locate", f"{size}.jpg", "--out", "out"
+            )
+        small = photo(0.4)[0]
+        for count in (50, 500):
+            (folder / str(count)).mkdir()
+            for i in range(count):
+                (folder / f"{count}/{i}.jpg").write_bytes(encode(np.roll(small, i, 1), "JPEG"))
+            _time(
+                f"`locate`, {count} photos of 0.4 MP",
+                folder,
+                "locate",
+                str(count),
+                "--out",
+                f"out{count}",
+            )
+        _time("the same again, all done", folder, "locate", "500", "--out", "out500")

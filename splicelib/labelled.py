@@ -1,0 +1,114 @@
+"""``splicelib train`` and ``splicelib evaluate``, on a user's folder of images/ and masks/."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+from filelock import FileLock
+from numpy.typing import NDArray
+from scipy import ndimage
+from tqdm import tqdm
+
+from splicelib import InputError, checks, curriculum, datasets, models, records, splits, weights
+from splicelib.datasets import Sample
+from splicelib.images import MIN_SIDE, judgeable
+from splicelib.intervals import over_photos, proportion
+from splicelib.methods import locate, weights_of
+from splicelib.scoring import score_maps
+from splicelib.training import FULL_SCHEDULE
+
+FUSED_EPOCHS = 8
+
+
+def _load(folder: Path) -> tuple[list[Sample], list[Sample]]:
+    """Return the spliced photos and the authentic ones, whose masks are black."""
+    samples = datasets.load_folder(folder)
+    checks.require_sound(samples)
+    for sample in samples:
+        judgeable(sample.photo)
+    spliced = {sample: sample.mask.any() for sample in samples}
+    return [s for s in samples if spliced[s]], [s for s in samples if not spliced[s]]
+
+
+def _fingerprint(sample: Sample) -> str:
+    return hashlib.sha256(sample.image.data).hexdigest()[:12]
+
+
+def _untouched(samples: list[Sample]) -> Iterator[Sample]:
+    """Yield the largest strip beside each splice, so the model still sees authentic photos."""
+    for sample in samples:
+        image, mask = sample.read()
+        y, x = ndimage.find_objects(mask.astype(np.uint8))[0]
+        strips = image[: y.start], image[y.stop :], image[:, : x.start], image[:, x.stop :]
+        strip = max(strips, key=lambda strip: min(strip.shape[:2]))
+        if min(strip.shape[:2]) >= 2 * MIN_SIDE:
+            yield Sample("strip", strip[:1024, :1024].copy())
+
+
+def train(folder: Path, out: Path, method: str = "fused", epochs: int | None = None) -> None:
+    """Train on 90% of a folder and validate on the rest. "fused" starts from our weights."""
+    if method not in models.NETWORKS:
+        raise InputError(f"cannot train {method!r}; choose from {', '.join(models.NETWORKS)}")
+    if out.exists():
+        raise InputError(f"{out} exists; remove it or choose another --out")
+    spliced, authentic = _load(folder)
+    if len(spliced) < 3:
+        raise InputError(f"training needs at least 3 spliced photos; {folder} has {len(spliced)}")
+    parts = [
+        splits.split(s) if len(s) > 2 else splits.Split(s, [], []) for s in (spliced, authentic)
+    ]
+    seen = [sample for part in parts for sample in part.train + part.test]
+    held_out = [sample for part in parts for sample in part.validation]
+    epochs = epochs or (FUSED_EPOCHS if method == "fused" else FULL_SCHEDULE)
+    start = weights_of("fused") if method == "fused" else None
+    settings = {"method": method, "epochs": epochs, "start": start and weights.digest(start)}
+    work = out.with_name(
+        f".{out.name}.{records.key(settings, datasets.digest(spliced + authentic))}"
+    )
+    work.mkdir(parents=True, exist_ok=True)
+    with FileLock(work / "lock"):
+        if start:
+            lessons = []
+            for name, photos in (("train", seen), ("validation", held_out)):
+                strips = (
+                    [] if len(authentic) > 2 else _untouched([s for s in photos if s in spliced])
+                )
+                numbered = enumerate([*photos, *strips])
+                named = [Sample(f"{name}-{i}", s.photo, s.truth) for i, s in numbered]
+                lessons.append(curriculum.real(named, 3))
+            network = models.Model.load(start).network
+            model = curriculum.teach(network, lessons[0], lessons[1], epochs, work, work / "state")
+        else:
+            model = models.train(
+                method, splits.Split(seen, held_out, []), epochs, 0, work / "state"
+            )
+        model.about["seen"] = [_fingerprint(sample) for sample in seen + held_out]
+        model.save(out)
+    shutil.rmtree(work, ignore_errors=True)
+
+
+def evaluate(folder: Path, method: str = "fused", model: Path | None = None) -> Iterator[str]:
+    """Yield the lines of a report. Authentic photos count as false alarms, never as F1 = 0."""
+    path = weights_of(method, model)
+    spliced, authentic = _load(folder)
+    if path and (seen := set(weights.load(path)[1].get("about", {}).get("seen", []))):
+        known = sum(_fingerprint(sample) in seen for sample in spliced + authentic)
+        if known:
+            yield f"The model was trained on {known} of these photos, so its scores flatter it."
+    name, caught = str(model or method), []
+
+    def maps(sample: Sample, image: NDArray) -> dict[str, NDArray]:
+        finding = locate(sample.photo, method, model)
+        caught.append(finding.spliced)
+        return {name: finding.heatmap, "everything is spliced": np.ones_like(finding.heatmap)}
+
+    yield f"{len(spliced)} spliced and {len(authentic)} authentic photos; 95% intervals in brackets"
+    for row, scores in score_maps(tqdm(spliced, unit="photo"), maps)["scores"].items():
+        means = (f"{m.upper()} {over_photos(scores[m]).text()}" for m in ("f1", "mcc", "auc"))
+        yield f"{row}: {', '.join(means)}"
+    alarms = [locate(sample.photo, method, model).spliced for sample in authentic]
+    for kind, calls in (("spliced", caught), ("authentic", alarms)):
+        if calls:
+            yield f"{kind} photos called spliced: {proportion(calls).text('.0%')}"

@@ -1,0 +1,68 @@
+import os
+from pathlib import Path
+
+import numpy as np
+import pytest
+from hypothesis import settings
+from PIL import Image
+
+from splicelib import demo
+from splicelib.profiles import Profile
+
+settings.register_profile("quick", derandomize=True, deadline=None, max_examples=25, database=None)
+settings.load_profile("quick")
+
+
+def need(available, reason):
+    """Skip for want of something, except in CI, where everything must be there."""
+    if not available:
+        (pytest.fail if os.environ.get("SPLICELIB_STRICT") else pytest.skip)(reason)
+
+
+@pytest.fixture(scope="session")
+def root():
+    need(os.environ.get("SPLICELIB_DATA"), "SPLICELIB_DATA is unset, so there is no real data")
+    return Path(os.environ["SPLICELIB_DATA"])
+
+
+@pytest.fixture
+def rng():
+    return np.random.default_rng(0)
+
+
+@pytest.fixture(scope="session")
+def photo():
+    return np.ascontiguousarray(demo.photo("chelsea.png")[60:156, 120:248])
+
+
+@pytest.fixture(scope="session")
+def profile():
+    return Profile()
+
+
+def save(path, array, **options):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    Image.fromarray(array).save(path, **options)
+    return path
+
+
+def small_splices(count, size=(64, 128)):
+    """Yield demo splices, cropped across the border of the pasted region."""
+    for sample in demo.split().train[:count]:
+        image, mask = sample.read()
+        y = int(np.nonzero(mask)[0].mean()) - size[0] // 2
+        x = max(np.flatnonzero(mask[y + size[0] // 2])[0] - size[1] * 2 // 3, 0)
+        at = np.s_[y : y + size[0], x : x + size[1]]
+        yield image[at], mask[at] & (np.arange(size[1]) > size[1] // 2)
+
+
+@pytest.fixture
+def little_columbia(tmp_path):
+    """Return a data root with 12 small splices from 6 camera pairs, in Columbia's layout."""
+    folder = tmp_path / "root" / "columbia" / "4cam_splc"
+    for i, (image, mask) in enumerate(small_splices(12)):
+        name = f"camera{i % 6}_other_sub_{i:02}"
+        save(folder / f"{name}.tif", image)
+        colours = np.where(mask[..., None], (0, 200, 0), (255, 0, 0)).astype(np.uint8)
+        save(folder / "edgemask" / f"{name}_edgemask.jpg", colours, quality=95)
+    return tmp_path / "root"
