@@ -122,11 +122,10 @@ def sgn_mask(megapixels: float, folder: Path) -> Pair:
 def classical(method: str, function: str, megapixels: float, folder: Path) -> Pair:
     from splicelib import baselines
 
-    image = photo(megapixels)[0]
-    path = folder / "photo.jpg"
-    path.write_bytes(
-        encode(image[: len(image) // 16 * 16, : image.shape[1] // 16 * 16], "JPEG", quality=85)
-    )
+    side, path = round((megapixels * 1e6 / 256 / 384) ** 0.5), folder / "photo.jpg"
+    tiles = [sample.image for sample in demo.split().train]  # enlarging would erase their traces
+    mosaic = np.vstack([np.hstack(tiles[row * side : (row + 1) * side]) for row in range(side)])
+    path.write_bytes(encode(mosaic, "JPEG", quality=85))
     peer = getattr(import_module(f"pyIFD.{method.upper()}"), function)
     return partial(
         getattr(baselines, method), path

@@ -17,42 +17,44 @@ from torch import Tensor
 
 from splicelib import InputError, devices
 from splicelib.images import as_image
-from splicelib.lattice import Filter, gaussian_filter
+from splicelib.lattice import Filter, gaussian_filter, number
 
 CLIP = 1e-5  # probabilities stay this far from 0 and 1
 LANES = 16  # the smoothness filter takes this many neighbouring pixels as the channels of one
-# Cell sizes in σα and σβ. A noisy or colourful photo fills too many small cells, and takes large.
-CELL_SIZES = ((1 / 3, 0.7), (1 / 2, 1.2), (1, 2))
+MOST_CELLS = 3_000_000  # about 1 GB; past it, cells grow and the result is less exact
 
 
 def _gaussian(distance: Tensor, sigma: float) -> Tensor:
     return torch.exp(-0.5 * (distance / sigma) ** 2) * (distance.abs() <= math.ceil(3.5 * sigma))
 
 
-def _number(codes: Tensor, possible: int) -> tuple[Tensor, int]:
-    """Number the codes that occur from 0. Return each code's number, and how many there are."""
-    if possible > 8 * len(codes):  # then sorting is cheaper than a table
-        distinct, numbers = codes.unique(return_inverse=True)
-        return numbers.int(), len(distinct)
-    occurs = torch.zeros(possible, dtype=torch.int32, device=codes.device).index_fill_(
-        0, codes.long(), 1
-    )
-    numbers = occurs.cumsum_(0).sub_(1)
-    return numbers.index_select(0, codes), int(numbers[-1]) + 1
-
-
-def _cells(planes: Tensor, side: int, levels: int) -> tuple[Tensor, int]:
+def _group(planes: Tensor, side: int, levels: int) -> tuple[Tensor, int]:
     """Group the pixels of each ``side``-wide square whose colours share a ``levels``-wide cube."""
     across = 255 // levels + 1
     colour = torch.zeros(planes[0].numel(), dtype=torch.int32, device=planes.device)
     for plane in planes:
         colour.mul_(across).add_(plane.view(-1).float().div_(levels).int())
-    colour, colours = _number(colour, across**3)
+    colour, colours = number(colour, across**3)
     y, x = (torch.arange(n, device=planes.device) // side * colours for n in planes.shape[1:])
     rows, columns = (math.ceil(n / side) for n in planes.shape[1:])
     kind = torch.int32 if rows * columns * colours < 2**31 else torch.int64
     codes = colour.view(len(y), -1).to(kind).add_((y * columns).to(kind)[:, None]).add_(x.to(kind))
-    return _number(codes.view(-1), rows * columns * colours)
+    return number(codes.view(-1), rows * columns * colours)
+
+
+def _cells(planes: Tensor, sigma_alpha: float, sigma_beta: float) -> tuple[Tensor, int]:
+    """Return each pixel's cell, and the number of cells.
+
+    Cells of σα / 3 and 0.7 σβ give pydensecrf's labels. Colours need be no finer than their noise.
+    """
+    rows = planes[1, :: max(1, planes.shape[1] // 16)].float()
+    noise = float(rows.diff(prepend=rows[:, :1]).abs().median())
+    side, levels = sigma_alpha / 3, min(max(noise, 0.7 * sigma_beta), 2 * sigma_beta)
+    while True:
+        cell, count = _group(planes, max(1, int(side)), max(1, int(levels)))
+        if count <= max(MOST_CELLS, len(cell) / 10):
+            return cell, count
+        side, levels = 1.5 * side, 1.5 * levels
 
 
 def _appearance(image: Tensor, width: int, sigma_alpha: float, sigma_beta: float) -> Filter:
@@ -61,11 +63,7 @@ def _appearance(image: Tensor, width: int, sigma_alpha: float, sigma_beta: float
     Maps are ``width`` wide. Their columns beyond the image fall in a spare cell.
     """
     planes = image.permute(2, 0, 1).contiguous()
-    for place, colour in CELL_SIZES:
-        side, levels = max(1, int(place * sigma_alpha)), max(1, int(colour * sigma_beta))
-        cell, count = _cells(planes, side, levels)
-        if count <= max(len(cell) / 10, 2**16):
-            break
+    cell, count = _cells(planes, sigma_alpha, sigma_beta)
     y, x = (torch.arange(float(n), device=image.device) for n in planes.shape[1:])
     axes = [*torch.broadcast_tensors(x, y[:, None]), *planes]
     sizes = torch.bincount(cell).float()

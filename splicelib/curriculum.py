@@ -25,8 +25,11 @@ def _random(name: str, make: Callable[[np.random.Generator], tuple[NDArray, NDAr
 
 
 def forged(part: str, sources: Sequence[Sample], count: int) -> list[Lesson]:
-    """Return made-up photos, built from these sources alone."""
-    return [_random(f"forged-{part}-{i}", partial(forgeries.forge, sources)) for i in range(count)]
+    """Return made-up photos, built from these sources alone. A third are plausible scenes."""
+    loose, plausible = partial(forgeries.forge, sources), partial(forgeries.plausible, sources)
+    return [_random(f"forged-{part}-{i}", loose) for i in range(count - count // 3)] + [
+        _random(f"forged-{part}-plausible-{i}", plausible) for i in range(count // 3)
+    ]
 
 
 def real(samples: Sequence[Sample], variations: int) -> list[Lesson]:

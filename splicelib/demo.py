@@ -33,7 +33,7 @@ def _samples(part: str, count: int, sources: tuple[str, ...], seed: int) -> list
         first = number % len(photos)
         host, donor = photos[first], photos[(first + rng.integers(1, len(photos))) % len(photos)]
         top, left = rng.integers(np.subtract(host.shape[:2], (HEIGHT, WIDTH)))
-        host = add_noise(host[top : top + HEIGHT, left : left + WIDTH], rng.uniform(3, 6), rng)
+        host = add_noise(host[top : top + HEIGHT, left : left + WIDTH], rng.uniform(5, 9), rng)
         top, left = rng.integers(np.subtract(donor.shape[:2], 170))
         donor = donor[top : top + 170, left : left + 170]
         centre = rng.integers(90, HEIGHT - 90), rng.integers(100, WIDTH - 100)
@@ -45,9 +45,9 @@ def _samples(part: str, count: int, sources: tuple[str, ...], seed: int) -> list
 
 @cache
 def split() -> Split:
-    """Return 39 + 6 + 15 splices. No source photo of a test splice is in the other two parts."""
+    """Return 117 + 18 + 15 splices. No source photo of a test splice is in the other two parts."""
     return Split(
-        _samples("train", 39, SEEN, 0),
-        _samples("validation", 6, SEEN, 1),
+        _samples("train", 117, SEEN, 0),
+        _samples("validation", 18, SEEN, 1),
         _samples("test", 15, UNSEEN, 2),
     )

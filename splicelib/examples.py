@@ -9,7 +9,7 @@ from splicelib.methods import Finding, locate
 from splicelib.profiles import Profile
 from splicelib.results import NETWORK_ROWS, Comparison
 
-DEMO_EPOCHS = 24
+DEMO_EPOCHS = 16
 
 
 class Examples:

@@ -20,7 +20,7 @@ from PIL import Image
 from tqdm import tqdm
 
 from splicelib import InputError, files, parallel
-from splicelib.images import encode, judgeable, photos_in
+from splicelib.images import UnreadableError, encode, judgeable, photos_in
 from splicelib.methods import locate, weights_of
 
 KINDS = ("mask", "heatmap")
@@ -56,9 +56,7 @@ def _one(out: Path, method: str, model: Path | None, entry: Entry) -> Entry | st
     try:
         image = judgeable(entry["path"])
         finding = locate(entry["path"] if method == "dct" else image, method, model)
-    except InputError as error:
-        if entry["path"] not in str(error):
-            raise  # no fault of this photo's
+    except UnreadableError as error:
         return str(error)
     pictures = finding.mask.view(np.uint8) * np.uint8(255), overlay(image, finding.heatmap)
     for path, picture in zip(_outputs(out, entry["name"]), pictures):

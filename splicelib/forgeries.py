@@ -19,6 +19,11 @@ from splicelib.synthesis import blob, cut, largest, paste
 
 
 @lru_cache(maxsize=2048)
+def _gist(sample: Sample) -> NDArray:
+    return F.normalize(cell_features(sample.image)[:, :, -1].mean((0, 1)), dim=0).numpy()
+
+
+@lru_cache(maxsize=2048)
 def objects(sample: Sample) -> list[NDArray]:
     """Outline up to three things in a photo. A real splice gives the thing that was pasted in it.
 
@@ -123,3 +128,33 @@ def forge(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
     if rng.random() < 0.04:
         image = np.array(Image.fromarray(image).convert("L").convert("RGB"))
     return camera.publish(image, mask, rng) if rng.random() < 0.6 else (image, mask)
+
+
+def plausible(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
+    """Return a splice whose scene makes sense, as a good forger's does, and its mask.
+
+    A thing keeps its place in the frame. It goes into a photo that looks like its own, or, through
+    another camera, back over itself. One in six is left authentic.
+    """
+    photos = [sample for sample in sources if sample.truth is None]
+    donors = [sample for sample in photos if objects(sample)]
+    host = donor = donors[int(rng.integers(len(donors)))]
+    if rng.random() < 0.45:
+        alike = np.argsort([-_gist(sample) @ _gist(donor) for sample in photos])
+        host = photos[rng.choice(alike[1:7])]
+    things = objects(donor)
+    region = things[0 if rng.random() < 0.6 else int(rng.integers(len(things)))]
+    image = host.image
+    zoom = rng.uniform(420, 900) / max(image.shape) if rng.random() < 0.6 else 1
+    height, width = (round(n * zoom) for n in image.shape[:2])
+    image = camera.shoot(resize(image, height, width, Image.Resampling.BICUBIC), rng)
+    mask = np.zeros((height, width), bool)
+    if rng.random() > 1 / 6:
+        scale = rng.uniform(1.02, 1.2) if host is donor else rng.uniform(0.55, 1.1)
+        piece, opacity = cut(donor.image, region, scale * np.sqrt(mask.size / region.size))
+        piece = camera.shoot(camera.tone(piece, rng), rng)
+        box = ndimage.find_objects(region.astype(np.uint8))[0]
+        y, x = ((s.start + s.stop) * n // (2 * m) for s, n, m in zip(box, mask.shape, region.shape))
+        image, mask = paste(image, piece, opacity, (y, x), rng.uniform(0.3, 1.5))
+    image, mask = _cropped(camera.tone(image, rng), mask, 0.8, rng)
+    return camera.publish(image, mask, rng) if rng.random() < 0.7 else (image, mask)

@@ -19,6 +19,7 @@ SHARES = shares("average", STATES), shares("exponential", STATES, 4)  # for nois
 TRACES = 3 * 2 * len(SHARES) * STATES**2  # planes × directions × borders × transitions
 SCENE = 3 * 384
 WIDTH, HEADS = 96, 3
+DROP = 0.3
 
 
 def _residual(plane: NDArray, direction: str) -> NDArray:
@@ -98,22 +99,22 @@ class Fused(Network):
         self.whether = nn.Linear(2 * WIDTH, 1)
         self.register_buffer("offset", torch.zeros(()))  # set on authentic validation photos
 
+    def _unusual(self, kind: str, cells: Tensor, spread: float) -> Tensor:
+        """Project one kind of evidence, and keep what differs from the photo's mean cell."""
+        weight = getattr(self, kind).weight
+        precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
+        if self.settings["evidence"] not in ("both", kind):
+            return cells.new_zeros(*cells.shape[:2], WIDTH, dtype=precision)
+        # Dropping whole features, photo by photo, stops the model memorising its scenes.
+        kept = F.dropout(weight.new_ones(len(cells), cells.shape[2], 1), DROP, self.training)
+        seen = cells.to(precision) @ (weight.T * kept / spread)
+        return seen - seen.mean(1, keepdim=True)
+
     def forward(self, cells: Tensor) -> tuple[Tensor, Tensor]:
         """(n, 28, 28, channels) → the log-odds of each quarter cell (n, 56, 56) and photo (n,)."""
         with devices.mixed_precision(cells.device):
-            precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
-            parts = []
-            for name, part, unit in zip(
-                ("traces", "scene"), cells.split([TRACES, SCENE], -1), (8, 24)
-            ):
-                layer = getattr(self, name)
-                # Dropping whole features, photo by photo, stops the model memorising its scenes.
-                kept = F.dropout(
-                    layer.weight.new_ones(len(cells), 1, part.shape[-1]), DROP, self.training
-                )
-                seen = part.to(precision).flatten(1, 2) @ (layer.weight.T * kept.mT / unit)
-                seen = seen - seen.mean(1, keepdim=True)  # what differs from the rest of the photo
-                parts.append(seen * (self.settings["evidence"] in ("both", name)))
+            traces, scene = cells.flatten(1, 2).split([TRACES, SCENE], -1)
+            parts = [self._unusual("traces", traces, 8), self._unusual("scene", scene, 24)]
             joined = self.join(torch.cat(parts, -1).relu()).unflatten(1, (GRID, GRID))
             seen = self.layers(joined)
         seen = seen.float()
@@ -130,7 +131,8 @@ class Fused(Network):
         pixels = F.binary_cross_entropy_with_logits(where, truth, reduction="none").mean((1, 2))
         f1 = 2 * (found * truth).sum((1, 2)) / (found + truth).sum((1, 2)).clamp(min=1e-6)
         photo = F.binary_cross_entropy_with_logits(whether, spliced)
-        return ((0.5 + spliced) * pixels + spliced * (1 - f1)).mean() + 0.2 * photo, where
+        # Authentic photos count little for "where": in doubt, it should still point somewhere.
+        return ((0.2 + spliced) * pixels + spliced * (1 - f1)).mean() + 0.2 * photo, where
 
     @staticmethod
     def examples(image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
@@ -146,6 +148,3 @@ class Fused(Network):
             "mask": expit(mask, out=mask),
             "score": (whether[0] - self.offset).sigmoid().cpu().numpy(),
         }
-
-
-DROP = 0.3

@@ -1,6 +1,7 @@
 """The one way a photo or a mask is read."""
 
 import io
+import threading
 import warnings
 from os import PathLike
 from pathlib import Path
@@ -23,18 +24,25 @@ SUFFIXES = frozenset(
 )
 # Pillow hands some other formats, such as EPS, to outside programs.
 _FORMATS = ("JPEG", "PNG", "TIFF", "WEBP", "HEIF", "AVIF", "BMP", "GIF", "PPM")
+_FILTERS = threading.Lock()  # warning filters are shared by all threads
 
 File = str | PathLike[str]
 Photo = File | NDArray
 
 
+class UnreadableError(InputError):
+    """One file cannot be used. Others in the same folder may be fine."""
+
+
 def _decode(path: File) -> Image.Image:
     """Return the upright picture in a file, whatever its extension says."""
-    too_large = InputError(f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels")
+    too_large = UnreadableError(
+        f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels"
+    )
     try:
-        with warnings.catch_warnings(), open(path, "rb") as file:
-            warnings.simplefilter("ignore")  # Pillow's own size limit, and damaged metadata
-            picture = Image.open(file, formats=_FORMATS)
+        with open(path, "rb") as file:
+            with _FILTERS, warnings.catch_warnings(action="ignore"):  # of Pillow's own size limit
+                picture = Image.open(file, formats=_FORMATS)
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
             picture.load()
@@ -44,12 +52,12 @@ def _decode(path: File) -> Image.Image:
     except UnidentifiedImageError:
         empty = Path(path).stat().st_size == 0
         cause = "the file is empty" if empty else "not an image, or cut off or damaged"
-        raise InputError(f"{path}: {cause}") from None
+        raise UnreadableError(f"{path}: {cause}") from None
     except (OSError, SyntaxError, ValueError, EOFError, RuntimeError) as error:
         cause = getattr(error, "strerror", None) or f"cut off or damaged ({error})".replace(
             "\n", ""
         )
-        raise InputError(f"{path}: {cause}") from None
+        raise UnreadableError(f"{path}: {cause}") from None
     return picture
 
 
@@ -65,7 +73,9 @@ def read_image(path: File) -> NDArray:
     """Return the pixels that a viewer shows, as ``uint8`` of shape (height, width, 3)."""
     picture = _decode(path)
     if picture.mode == "F" or (picture.mode == "I" and picture.format == "TIFF"):
-        raise InputError(f"{path}: signed or 32-bit pixels have no set white; save 8 or 16 bits")
+        raise UnreadableError(
+            f"{path}: signed or 32-bit pixels have no set white; save 8 or 16 bits"
+        )
     if picture.mode.startswith("I"):  # 16-bit grey, which Pillow would clip and not scale
         picture = Image.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
     if picture.mode == "CMYK" and (profile := picture.info.get("icc_profile")):
@@ -73,7 +83,7 @@ def read_image(path: File) -> NDArray:
             inks, screen = io.BytesIO(profile), ImageCms.createProfile("sRGB")
             picture = ImageCms.profileToProfile(picture, inks, screen, outputMode="RGB") or picture
         except ImageCms.PyCMSError as error:
-            raise InputError(f"{path}: its colour profile is damaged ({error})") from None
+            raise UnreadableError(f"{path}: its colour profile is damaged ({error})") from None
     return _flatten(picture, "white")
 
 
@@ -86,9 +96,11 @@ def read_mask(path: File) -> NDArray:
         levels = np.maximum.reduce(list(_flatten(picture, "black").transpose(2, 0, 1)))
     top = levels.max()
     if 1 < top < 128 and len(np.unique(levels)) > 2:
-        raise InputError(f"{path}: several dark levels (up to {top}); a mask holds 0/1 or 0/255")
+        raise UnreadableError(
+            f"{path}: several dark levels (up to {top}); a mask holds 0/1 or 0/255"
+        )
     if top == 0 and picture.has_transparency_data and np.ptp(_flatten(picture, "white")):
-        raise InputError(f"{path}: black on transparent; paint the spliced region white")
+        raise UnreadableError(f"{path}: black on transparent; paint the spliced region white")
     return levels > top / 2
 
 
@@ -110,7 +122,7 @@ def judgeable(photo: Photo) -> NDArray:
     if min(image.shape[:2]) < MIN_SIDE:
         name = photo if isinstance(photo, str | PathLike) else "the image"
         size = f"{image.shape[1]}×{image.shape[0]}"
-        raise InputError(f"{name}: too small at {size}; each side needs {MIN_SIDE} pixels")
+        raise UnreadableError(f"{name}: too small at {size}; each side needs {MIN_SIDE} pixels")
     return image
 
 
@@ -146,4 +158,5 @@ def recompress(image: NDArray, quality: int, **options: Any) -> NDArray:
 
 def luma(image: NDArray) -> NDArray:
     """Return the Y of BT.601 video, from 16 to 235, unrounded."""
-    return 16 + image @ (np.array([65.481, 128.553, 24.966]) / 255)
+    weights = np.array([65.481, 128.553, 24.966]) / 255
+    return 16 + image.astype(float) @ weights

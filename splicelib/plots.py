@@ -50,7 +50,7 @@ class Figure(_Figure):
 
     @styled
     def caption(self, text: str) -> "Figure":
-        lines = textwrap.wrap(text, 118)
+        lines = textwrap.wrap(text, 122)
         self.set_figheight(self.get_figheight() + 0.15 * len(lines) + 0.1)
         self.supxlabel("\n".join(lines), x=0.01, ha="left", size=8.5, parse_math=False)
         return self

@@ -2,6 +2,7 @@
 
 import shutil
 import tempfile
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -9,9 +10,8 @@ import jpeglib
 import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
-from scipy import ndimage
 
-from splicelib.images import File, Photo, judgeable
+from splicelib.images import File, UnreadableError, Photo, judgeable
 from splicelib.threads import by_strips
 from splicelib.transforms import DCT_BASIS
 
@@ -36,30 +36,33 @@ def _from_pixels(image: NDArray) -> NDArray:
 def _from_jpeg(path: File) -> NDArray:
     with tempfile.TemporaryDirectory() as folder:  # libjpeg cannot open every name on every system
         jpeg = jpeglib.read_dct(str(shutil.copyfile(path, Path(folder) / "photo.jpg")))
-        steps = jpeg.qt[jpeg.quant_tbl_no[0]][FREQUENCIES].astype(np.int16)
-        return jpeg.Y[..., *FREQUENCIES] * steps
+        return jpeg.Y[..., *FREQUENCIES] * jpeg.qt[jpeg.quant_tbl_no[0]][FREQUENCIES].astype(
+            np.int16
+        )
 
 
-def _smooth(values: NDArray, sigma: float) -> NDArray:
-    return ndimage.gaussian_filter1d(values, sigma, mode="constant", radius=25)
+@cache
+def _taps(sigma: float) -> NDArray:
+    bell = np.exp(-0.5 * (np.arange(-25, 26) / sigma) ** 2)
+    return bell / bell.sum()
 
 
 def _minima(values: NDArray) -> NDArray:
     """Return where the local minima start. A plateau counts once, and the ends count."""
-    starts = np.flatnonzero(np.diff(values, prepend=np.nan))
-    level = np.pad(values[starts], 1, constant_values=np.inf)
-    return starts[(level[1:-1] < level[:-2]) & (level[1:-1] < level[2:])]
+    padded = np.concatenate([[np.inf], values, [np.inf]])
+    changes = (padded[1:] != padded[:-1]).nonzero()[0]
+    falls = padded[changes + 1] < padded[changes]
+    return changes[:-1][falls[:-1] > falls[1:]]
 
 
-def _step(histogram: NDArray) -> int:
+def _step(spectrum: NDArray) -> int:
     """Estimate a quantisation step from the peaks that it puts in a histogram's spectrum."""
-    spectrum = np.abs(np.fft.fft(histogram))
-    smooth = _smooth(spectrum, 3)
+    smooth = np.convolve(spectrum, _taps(3), "same")
     valleys = _minima(smooth)
     valleys = valleys[valleys > _minima(-smooth)[0]] + 1
     if not len(valleys) or 2 * valleys[0] >= 0.8 * len(spectrum):
         return 0
-    bend = _smooth(np.diff(spectrum[valleys[0] - 1 : -valleys[0]], 2), 5)
+    bend = np.convolve(np.diff(spectrum[valleys[0] - 1 : -valleys[0]], 2), _taps(5), "same")
     bend[bend > bend.min() / 5] = 0
     return len(_minima(bend))
 
@@ -74,13 +77,20 @@ def dct(photo: Photo) -> NDArray:
         with Image.open(photo) as file:
             if file.format in ("JPEG", "MPO") and file.mode != "CMYK":
                 turn = _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1), "")
-                stored = _from_jpeg(photo)
+                try:
+                    stored = _from_jpeg(photo)
+                except OSError as error:
+                    raise UnreadableError(
+                        f"{photo}: its JPEG coefficients cannot be read"
+                    ) from error
     coefficients = _from_pixels(image) if stored is None else stored
-    score = np.zeros(coefficients.shape[:2])
-    for values in np.ascontiguousarray(np.moveaxis(coefficients, 2, 0)):
-        histogram = np.bincount(values.clip(-257, 257).ravel() + 257, minlength=515)[1:-1]
-        if (step := _step(histogram)) > 1:
-            remainder = values - values // step * step
-            score += np.minimum(remainder, step - remainder)
+    planes = np.ascontiguousarray(np.moveaxis(coefficients, 2, 0))
+    counts = [
+        np.bincount(plane.ravel(), minlength=515)[1:-1] for plane in planes.clip(-257, 257) + 257
+    ]
+    score = np.zeros(planes.shape[1:], np.int16)
+    for plane, step in zip(planes, map(_step, np.abs(np.fft.fft(counts)))):
+        if step > 1:
+            score += np.abs(plane - (plane + step // 2) // step * step)
     score = score.T if "t" in turn else score
-    return score[:: -1 if "y" in turn else 1, :: -1 if "x" in turn else 1]
+    return score[:: -1 if "y" in turn else 1, :: -1 if "x" in turn else 1].astype(float)

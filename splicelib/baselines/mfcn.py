@@ -58,9 +58,9 @@ class MFCN(Network):
     @staticmethod
     def examples(image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
         """Cut evenly spaced tiles, about as many as would cover the photo."""
-        tops, lefts = (
-            np.linspace(0, n - TILE, round(n / TILE) * (n >= TILE)).astype(int) for n in mask.shape
-        )
+        short = [(0, max(TILE - n, 0)) for n in mask.shape]
+        image, mask = np.pad(image, [*short, (0, 0)], "symmetric"), np.pad(mask, short, "symmetric")
+        tops, lefts = (np.linspace(0, n - TILE, round(n / TILE)).astype(int) for n in mask.shape)
         truth = torch.from_numpy(mask)
         return tuple(
             torch.stack([whole[y : y + TILE, x : x + TILE] for y in tops for x in lefts])

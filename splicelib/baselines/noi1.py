@@ -21,10 +21,11 @@ def noi1(photo: Photo) -> NDArray:
     windows = np.lib.stride_tricks.sliding_window_view
 
     def work(strip: slice) -> NDArray:
-        grey = np.floor(luma(image[y[16 * strip.start : 16 * strip.stop + 14]]) + 0.5)
+        grey = luma(image.take(y[16 * strip.start : 16 * strip.stop + 14], 0))
+        np.floor(np.add(grey, 0.5, out=grey), out=grey)
         down = (band @ windows(grey, SPAN, 0)[::16].transpose(0, 2, 1)).take(x, 2)
         both = np.ascontiguousarray(windows(down, SPAN, 2)[:, :, : 16 * columns : 16]) @ band.T
         blocks = np.sort(np.abs(both).transpose(0, 2, 1, 3).reshape(-1, columns, 64))
         return (blocks[..., 31] + blocks[..., 32]) / 2 / 0.6745
 
-    return by_strips(work, rows, 8)
+    return by_strips(work, rows, max(4, 2**10 // columns))

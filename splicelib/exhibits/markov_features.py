@@ -25,7 +25,8 @@ def markov_fig1(profile: Profile) -> tuple[Figure, str]:
     differences = markov.differences(coefficients)
     states = markov.states(differences, markov.threshold_borders(7))
     figure, axes = plots.grid(1, 5, 2.5)
-    plots.picture(axes[0, 0], block[0], "Block →")
+    shown = plots.picture(axes[0, 0], block[0], "Block →")
+    figure.colorbar(shown, location="bottom", ticks=[0, 255])
     steps = (
         ("|BDCT| →", coefficients, 0, 20),
         ("Differences →", differences, -10, 10),

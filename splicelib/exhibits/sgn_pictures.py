@@ -4,6 +4,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from numpy.typing import NDArray
+from scipy import ndimage
 from torch import Tensor
 
 from splicelib import demo, plots, synthesis
@@ -61,7 +62,8 @@ def sgn_fig1(profile: Profile) -> tuple[Figure, str]:
 def sgn_fig2(profile: Profile) -> tuple[Figure, str]:
     """How a splice is made"""
     donor, host = demo.photo("flower.jpg"), demo.photo("china.jpg")
-    region = synthesis.largest(donor[..., 0] > donor[..., 2].astype(int) + 25)
+    orange = donor[..., 0] > donor[..., 2].astype(int) + 25
+    region = synthesis.largest(ndimage.binary_opening(orange, iterations=12))
     piece, opacity = synthesis.cut(donor, region, 0.6)
     image, mask = synthesis.paste(host, piece, opacity, (130, 490), feather=1.5)
     alone, _ = synthesis.paste(np.full_like(host, 255), piece, opacity, (130, 490), feather=1.5)

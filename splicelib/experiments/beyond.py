@@ -23,8 +23,8 @@ from splicelib.scoring import score_maps
 from splicelib.splits import Split, split
 
 SOURCES = ("casia", "photos", "columbia")
-EPOCHS = {"general": 12, "shipped": 6, "grouped": 6, "traces": 12, "scene": 12}
-FORGED = 4000
+EPOCHS = {"general": 8, "shipped": 4, "grouped": 4, "traces": 8, "scene": 8}
+FORGED = 4500
 QUALITIES, SCALES = (95, 85, 70, 50), (0.75, 0.5, 0.25)
 
 
