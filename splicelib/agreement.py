@@ -31,10 +31,10 @@ def means(results: dict[str, Any], path: str = "") -> Iterator[tuple[str, float]
             yield path + name, float(np.mean(value))
 
 
-def report(out: Path) -> tuple[list[str], bool]:
+def report(out: Path) -> tuple[str, bool]:
     """Compare each record under ``out`` with the committed one of the same settings."""
     committed = list(records.read_folder(files.RECORDS).values())
-    lines, agree = [], True
+    lines, verdicts = [], []
     for name, new in sorted(records.read_folder(out / "records").items()):
         twins = [old for old in committed if old["settings"] == new["settings"]]
         if not twins:
@@ -46,9 +46,10 @@ def report(out: Path) -> tuple[list[str], bool]:
         worst = max(gaps, key=lambda score: np.nan_to_num(gaps[score], nan=np.inf))
         tolerance = TOLERANCES[new["settings"]["experiment"]]
         close = bool(gaps[worst] <= tolerance)
-        agree &= close
+        verdicts.append(close)
         lines.append(
             f"{'agrees ' if close else 'DIFFERS'}  {name}: largest gap {gaps[worst]:.4f} in {worst}"
             f" (tolerance {tolerance}){'' if old['data'] == new['data'] else ', on other data'}"
         )
-    return lines, agree
+    lines.append(f"{sum(verdicts)} of the {len(verdicts)} records that can be compared agree.")
+    return "\n".join(lines) + "\n", all(verdicts)

@@ -106,12 +106,7 @@ def _smoothness(image: Tensor, width: int, sigma_gamma: float) -> Filter:
 
 
 def _mean_field(
-    image: NDArray,
-    probability: NDArray,
-    sigmas: tuple[float, float, float],
-    w_appearance: float,
-    w_smoothness: float,
-    iterations: int,
+    image: NDArray, probability: NDArray, sigmas: tuple, w: tuple, iterations: int
 ) -> NDArray:
     pixels = torch.from_numpy(image).to(devices.default())
     spare = -image.shape[1] % LANES
@@ -123,30 +118,23 @@ def _mean_field(
     for _ in range(iterations):
         torch.sigmoid(field, out=half).sub_(0.5)  # s / 2 = tanh(field / 2) / 2, but faster
         field = appearance(half)
-        torch.add(unary, field, alpha=2 * w_appearance, out=field)
-        field.add_(smoothness(half), alpha=2 * w_smoothness)
+        torch.add(unary, field, alpha=2 * w[0], out=field)
+        field.add_(smoothness(half), alpha=2 * w[1])
     return field[:, : image.shape[1]].sigmoid().cpu().numpy()
 
 
 def _pydensecrf(
-    image: NDArray,
-    probability: NDArray,
-    sigmas: tuple[float, float, float],
-    w_appearance: float,
-    w_smoothness: float,
-    iterations: int,
+    image: NDArray, probability: NDArray, sigmas: tuple, w: tuple, iterations: int
 ) -> NDArray:
     try:
         from pydensecrf.densecrf import DenseCRF2D
     except ImportError:
-        raise InputError(
-            "this backend needs `pip install pydensecrf2` and a C++ compiler"
-        ) from None
+        raise InputError("this backend needs `pip install pydensecrf2`") from None
     spliced = probability.clip(CLIP, 1 - CLIP).ravel()
     model = DenseCRF2D(image.shape[1], image.shape[0], 2)
     model.setUnaryEnergy(-np.log([1 - spliced, spliced]))
-    model.addPairwiseBilateral(sxy=sigmas[0], srgb=sigmas[1], rgbim=image, compat=w_appearance)
-    model.addPairwiseGaussian(sxy=sigmas[2], compat=w_smoothness)
+    model.addPairwiseBilateral(sxy=sigmas[0], srgb=sigmas[1], rgbim=image, compat=w[0])
+    model.addPairwiseGaussian(sxy=sigmas[2], compat=w[1])
     return np.array(model.inference(iterations))[1].reshape(probability.shape)
 
 
@@ -173,7 +161,7 @@ def refine(
     backend : "torch", or the reference "pydensecrf", whose example gives the defaults
     """
     backends = {"torch": _mean_field, "pydensecrf": _pydensecrf}
-    sigmas = (sigma_alpha, sigma_beta, sigma_gamma)
+    sigmas, w = (sigma_alpha, sigma_beta, sigma_gamma), (w_appearance, w_smoothness)
     image, probability = as_image(image), np.require(probability, np.float32, ["C", "W"])
     if backend not in backends:
         raise InputError(f"unknown backend {backend!r}; choose from {', '.join(backends)}")
@@ -181,10 +169,6 @@ def refine(
         raise InputError(f"the probability is {probability.shape} but the image {image.shape[:2]}")
     if not 0 <= probability.min() <= probability.max() <= 1:
         raise InputError("probabilities must lie between 0 and 1, with no NaN")
-    if (
-        min(sigmas) <= 0
-        or iterations < 0
-        or not np.isfinite([*sigmas, w_appearance, w_smoothness]).all()
-    ):
+    if min(sigmas) <= 0 or iterations < 0 or not np.isfinite(sigmas + w).all():
         raise InputError("sigmas must be positive, weights finite and iterations not negative")
-    return backends[backend](image, probability, sigmas, w_appearance, w_smoothness, iterations)
+    return backends[backend](image, probability, sigmas, w, iterations)

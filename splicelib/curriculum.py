@@ -63,18 +63,24 @@ def teach(
     epochs: int,
     cache: Path,
     checkpoint: Path,
+    adapting: bool = True,
 ) -> Model:
-    """Train, then set the CRF and the photo-level threshold on the validation lessons."""
+    """Train, then set the CRF and the photo-level threshold on the validation lessons.
+
+    A network that is ``adapting`` to new splices has its epoch chosen on spliced photos alone.
+    """
     held_out = gather(validation, cache)
-    history = training.fit(network, gather(lessons, cache), held_out, epochs, 0, checkpoint)
-    model = Model(
-        "fused", network, about={"epochs": epochs, "photos": len(lessons)}, history=history
-    )
+    spliced = held_out[1].amax((1, 2)) > 0
+    judges = [rows[spliced] for rows in held_out] if adapting else held_out
+    history = training.fit(network, gather(lessons, cache), judges, epochs, 0, checkpoint)
+    about = {"epochs": epochs, "photos": len(lessons)}
+    model = Model("fused", network, about=about, history=history)
     genuine = torch.tensor([not name.startswith("forged-") for name, _ in validation])
-    authentic = held_out[0][genuine & (held_out[1].amax((1, 2)) == 0)].to(network.device)
+    authentic = held_out[0][genuine & ~spliced].to(network.device)
     if len(authentic):
         with torch.no_grad():
             scores = torch.cat([network(batch)[1] for batch in authentic.split(16)])
             network.offset = scores.quantile(1 - FALSE_ALARMS)
+    # Names end in 0 for each real photo as it is, and for a tenth of the made-up ones.
     model.tune_crf(make() for name, make in validation if name.endswith("0"))
     return model

@@ -40,11 +40,17 @@ def _untouched(samples: list[Sample]) -> Iterator[Sample]:
     """Yield the largest strip beside each splice, so the model still sees authentic photos."""
     for sample in samples:
         image, mask = sample.read()
-        y, x = ndimage.find_objects(mask.astype(np.uint8))[0]
-        strips = image[: y.start], image[y.stop :], image[:, : x.start], image[:, x.stop :]
-        strip = max(strips, key=lambda strip: min(strip.shape[:2]))
-        if min(strip.shape[:2]) >= 2 * MIN_SIDE:
-            yield Sample("strip", strip[:1024, :1024].copy())
+        for y, x in ndimage.find_objects(mask.astype(np.uint8)):  # one box, or none
+            strips = image[: y.start], image[y.stop :], image[:, : x.start], image[:, x.stop :]
+            strip = max(strips, key=lambda strip: min(strip.shape[:2]))
+            if min(strip.shape[:2]) >= 2 * MIN_SIDE:
+                yield Sample("strip", strip[:1024, :1024].copy())
+
+
+def _lessons(part: str, samples: list[Sample], with_strips: bool) -> list[curriculum.Lesson]:
+    """Number the photos, since a lesson's name becomes a file's, and add three variations each."""
+    numbered = enumerate([*samples, *(_untouched(samples) if with_strips else [])])
+    return curriculum.real([Sample(f"{part}-{i}", s.photo, s.truth) for i, s in numbered], 3)
 
 
 def train(folder: Path, out: Path, method: str = "fused", epochs: int | None = None) -> None:
@@ -64,26 +70,17 @@ def train(folder: Path, out: Path, method: str = "fused", epochs: int | None = N
     epochs = epochs or (FUSED_EPOCHS if method == "fused" else FULL_SCHEDULE)
     start = weights_of("fused") if method == "fused" else None
     settings = {"method": method, "epochs": epochs, "start": start and weights.digest(start)}
-    work = out.with_name(
-        f".{out.name}.{records.key(settings, datasets.digest(spliced + authentic))}"
-    )
+    work = out.with_name(f".{out.name}.{records.key(settings, datasets.digest(seen + held_out))}")
     work.mkdir(parents=True, exist_ok=True)
+    checkpoint = work / "checkpoint"
     with FileLock(work / "lock"):
         if start:
-            lessons = []
-            for name, photos in (("train", seen), ("validation", held_out)):
-                strips = (
-                    [] if len(authentic) > 2 else _untouched([s for s in photos if s in spliced])
-                )
-                numbered = enumerate([*photos, *strips])
-                named = [Sample(f"{name}-{i}", s.photo, s.truth) for i, s in numbered]
-                lessons.append(curriculum.real(named, 3))
+            lessons = _lessons("train", seen, len(authentic) < 3)
+            validation = _lessons("validation", held_out, len(authentic) < 3)
             network = models.Model.load(start).network
-            model = curriculum.teach(network, lessons[0], lessons[1], epochs, work, work / "state")
+            model = curriculum.teach(network, lessons, validation, epochs, work, checkpoint)
         else:
-            model = models.train(
-                method, splits.Split(seen, held_out, []), epochs, 0, work / "state"
-            )
+            model = models.train(method, splits.Split(seen, held_out, []), epochs, 0, checkpoint)
         model.about["seen"] = [_fingerprint(sample) for sample in seen + held_out]
         model.save(out)
     shutil.rmtree(work, ignore_errors=True)

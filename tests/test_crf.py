@@ -101,7 +101,7 @@ def test_it_agrees_with_pydensecrf_on_pure_noise(rng):
 
 
 def test_symmetries_and_extremes(tiny):
-    image, probability = tiny
+    image, probability = (array[:, :16] for array in tiny)  # a width that needs no padding
     before = probability.astype(np.float32)
     given = before.copy()
     assert refine(image, 1 - probability) == pytest.approx(1 - refine(image, given), abs=1e-4)

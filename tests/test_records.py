@@ -81,8 +81,8 @@ def test_new_records_are_compared_with_the_committed_ones(store, shift, agrees):
     [old] = Store().select("columbia", experiment="classical", split="random")
     old["results"]["scores"]["blk"]["f1"] = np.add(old["results"]["scores"]["blk"]["f1"], shift)
     store.obtain(JOB, lambda: old["results"])
-    [line], verdict = agreement.report(store.out)
-    assert verdict == agrees and "scores/blk/f1" in line
+    text, verdict = agreement.report(store.out)
+    assert verdict == agrees and "scores/blk/f1" in text
 
 
 def test_a_killed_worker_loses_nothing_and_the_cluster_equals_a_serial_run(

@@ -148,7 +148,7 @@ def test_papermill_runs_the_paper_profile_from_any_folder(tmp_path, root):
     ("module", "right", "wrong", "notebook"),
     [
         ("sgn.py", "total + BETA *", "total + BETA / 2 *", 5),
-        ("crf.py", "alpha=2 * w_appearance", "alpha=w_appearance", 6),
+        ("crf.py", "alpha=2 * w[0]", "alpha=w[0]", 6),
         ("markov.py", "start + share *", "share *", 3),
     ],
     ids=["loss", "crf", "borders"],

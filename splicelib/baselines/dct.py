@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from PIL import ExifTags, Image
 
-from splicelib.images import File, UnreadableError, Photo, judgeable
+from splicelib.images import File, Photo, UnreadableError, judgeable
 from splicelib.threads import by_strips
 from splicelib.transforms import DCT_BASIS
 

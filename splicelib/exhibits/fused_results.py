@@ -7,6 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from splicelib import demo, plots, results
 from splicelib.exhibits.table import Table
+from splicelib.experiments.beyond import SPECIALISTS
 from splicelib.folders import overlay
 from splicelib.intervals import over_photos, proportion
 from splicelib.methods import locate
@@ -30,9 +31,10 @@ def fused_example(profile: Profile) -> tuple[Figure, str]:
 def fused_targets(profile: Profile) -> tuple[Table, str]:
     """Mean F1 per photo at the fixed threshold"""
     cases = (
-        ("shipped", "columbia", "Columbia, the paper's split", 0.98),
+        ("random", "columbia", "Columbia, the paper's split", 0.98),
         ("grouped", "columbia", "Columbia, a held-out camera pair", None),
         ("general", "columbia", "Columbia, all, with none seen in training", 0.90),
+        ("shipped", "columbia", "Columbia, the paper's split", None),
         ("shipped", "casia", "CASIA, split by source photo", 0.60),
     )
     rows = []
@@ -45,7 +47,13 @@ def fused_targets(profile: Profile) -> tuple[Table, str]:
             else f"{target:.2f}: {'met' if np.mean(f1) >= target else 'missed'}"
         )
         row = {"test photos": name, "count": len(f1), "F1": over_photos(f1), "our aim": aim}
-        rows.append(row | {"model": method, "weights": record["weights"]})
+        rows.append(
+            row
+            | {
+                "model": "specialist" if method in SPECIALISTS else method,
+                "weights": record["weights"],
+            }
+        )
     return Table(rows), "Columbia and CASIA; 95% intervals over photos"
 
 
@@ -63,7 +71,12 @@ def fused_detection(profile: Profile) -> tuple[Table, str]:
             for name, scores in groups.items():
                 labels = [0] * len(real) + [1] * len(scores)
                 auc = "" if scores is real else float(roc_auc_score(labels, real + scores))
-                row = {"model": method, "saved": saved, "photos": name, "count": len(scores)}
+                row = {
+                    "model": "specialist" if method in SPECIALISTS else method,
+                    "saved": saved,
+                    "photos": name,
+                    "count": len(scores),
+                }
                 rows.append(
                     row | {"called spliced": proportion(np.array(scores) > 0.5), "AUC": auc}
                 )

@@ -4,7 +4,6 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.text import Text
 from numpy.typing import NDArray
-from scipy import ndimage
 from torch import Tensor
 
 from splicelib import demo, plots, synthesis
@@ -63,7 +62,7 @@ def sgn_fig2(profile: Profile) -> tuple[Figure, str]:
     """How a splice is made"""
     donor, host = demo.photo("flower.jpg"), demo.photo("china.jpg")
     orange = donor[..., 0] > donor[..., 2].astype(int) + 25
-    region = synthesis.largest(ndimage.binary_opening(orange, iterations=12))
+    region = synthesis.largest(orange & (np.hypot(*np.ogrid[-225:202, -308:332]) < 142))
     piece, opacity = synthesis.cut(donor, region, 0.6)
     image, mask = synthesis.paste(host, piece, opacity, (130, 490), feather=1.5)
     alone, _ = synthesis.paste(np.full_like(host, 255), piece, opacity, (130, 490), feather=1.5)

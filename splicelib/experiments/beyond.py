@@ -1,7 +1,8 @@
 """The fused model's experiments.
 
 "general" learns from made-up photos and CASIA, and never sees Columbia; "traces" and "scene" are
-its two ablations. "shipped" and "grouped" go on from "general" with Columbia's training photos.
+its two ablations. "shipped" goes on from "general" with Columbia's training photos added. The two
+specialists go on with those alone, as the paper's networks learn: one for each kind of split.
 """
 
 from collections.abc import Sequence
@@ -23,14 +24,16 @@ from splicelib.scoring import score_maps
 from splicelib.splits import Split, split
 
 SOURCES = ("casia", "photos", "columbia")
-EPOCHS = {"general": 8, "shipped": 4, "grouped": 4, "traces": 8, "scene": 8}
-FORGED = 4500
-QUALITIES, SCALES = (95, 85, 70, 50), (0.75, 0.5, 0.25)
+EPOCHS = {"general": 8, "shipped": 4, "random": 16, "grouped": 16, "traces": 8, "scene": 8}
+SPECIALISTS = ("random", "grouped")
+ADAPTED = ("shipped", *SPECIALISTS)
+FORGED = {"shipped": 2100} | dict.fromkeys(SPECIALISTS, 0)  # otherwise 4,500
+QUALITIES, SCALES = (90, 70, 50), (0.5, 0.25)
 
 
 def job(method: str, experiment: str = "fused") -> Settings:
     named = {"experiment": experiment, "dataset": "mixed", "method": method}
-    return named | {"forged": FORGED, "epochs": EPOCHS[method]}
+    return named | {"forged": FORGED.get(method, 4500), "epochs": EPOCHS[method]}
 
 
 def jobs() -> list[Settings]:
@@ -41,7 +44,7 @@ def _splits(root: Path, method: str) -> dict[str, Split]:
     """Return each set's split. A model that does not learn from Columbia is tested on all of it."""
     spliced, authentic = (datasets.load("columbia", root, kind) for kind in (False, True))
     columbia = Split([], [], spliced + authentic)
-    if method in ("shipped", "grouped"):
+    if method in ADAPTED:
         parts = split(spliced, "grouped" if method == "grouped" else "random"), split(authentic)
         columbia = Split(*(a + b for a, b in zip(*parts)))
     return {
@@ -51,15 +54,20 @@ def _splits(root: Path, method: str) -> dict[str, Split]:
     }
 
 
-def _lessons(sets: dict[str, Split], forged: int) -> tuple[list[Lesson], list[Lesson]]:
+def _lessons(sets: dict[str, Split], method: str, forged: int) -> tuple[list[Lesson], list[Lesson]]:
+    """Return what a model trains on, and what it is validated on."""
+    columbia = sets["columbia"]
+    lessons = curriculum.real(columbia.train, 2) + 2 * curriculum.real(columbia.train, 0)
+    if method in SPECIALISTS:
+        return lessons, curriculum.real(columbia.validation, 0)
     train, validation, _ = (a + b for a, b in zip(sets["casia"], sets["photos"]))
-    lessons = curriculum.forged("train", train, forged)
+    lessons = 2 * lessons + curriculum.forged("train", train, forged)
     lessons += curriculum.real([sample for sample in train if sample.truth], 3)
     lessons += curriculum.real([sample for sample in train if not sample.truth], 1)
-    lessons += curriculum.real(sets["columbia"].train, 2)
-    lessons += 3 * curriculum.real(sets["columbia"].train, 0)
-    held_out = curriculum.forged("validation", validation, forged // 20)
-    return lessons, held_out + curriculum.real(validation + sets["columbia"].validation, 3)
+    held_out = (
+        [] if method == "shipped" else curriculum.forged("validation", validation, forged // 20)
+    )
+    return lessons, held_out + curriculum.real(validation + columbia.validation, 3)
 
 
 def _test(model: Model, samples: Sequence[Sample], detect: bool) -> dict[str, Any]:
@@ -82,33 +90,34 @@ def _test(model: Model, samples: Sequence[Sample], detect: bool) -> dict[str, An
     return results | {"detection": scores}
 
 
-def _trained(method: str, settings: Settings, root: Path, store: Store) -> Path:
-    needed = job(method) | {"forged": settings["forged"]}
+def _trained(method: str, root: Path, store: Store) -> Path:
+    needed = job(method)
     return weights_behind(store.obtain(needed, lambda: fused(needed, root, store)), store)
 
 
 def fused(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Train one fused model, save it, and score what was saved on the held-out photos."""
     method = settings["method"]
-    if method in ("shipped", "grouped"):
-        network = Model.load(_trained("general", settings, root, store)).network
+    if method in ADAPTED:
+        network = Model.load(_trained("general", root, store)).network
     else:
         network = training.seeded(Fused, 0, evidence="both" if method == "general" else method)
     sets = _splits(root, method)
     cache = store.path("cache", {"experiment": "lessons", "dataset": "mixed"}, "")
     checkpoint, path = (store.path(f, settings, ".safetensors") for f in ("checkpoints", "weights"))
-    lessons = _lessons(sets, settings["forged"])
-    taught = curriculum.teach(network, *lessons, settings["epochs"], cache, checkpoint)
+    lessons, epochs = _lessons(sets, method, settings["forged"]), settings["epochs"]
+    taught = curriculum.teach(network, *lessons, epochs, cache, checkpoint, method in ADAPTED)
     taught.save(path)
     model, detect = Model.load(path), method in ("general", "shipped")
-    results = {name: _test(model, part.test, detect) for name, part in sets.items()}
+    tested = ["columbia"] if method in SPECIALISTS else sets
+    results = {name: _test(model, sets[name].test, detect) for name in tested}
     about = {"device": devices.describe(), "weights": weights.digest(path)}
     return results | {"crf": model.crf, "history": taught.history, "about": about}
 
 
 def robustness(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Score a model on its held-out splices after JPEG compression, and after downscaling."""
-    path = _trained(settings["method"], settings, root, store)
+    path = _trained(settings["method"], root, store)
     model, results = Model.load(path), {}
 
     def scores(image: NDArray, mask: NDArray) -> list[float]:

@@ -54,10 +54,10 @@ def combinations() -> dict[str, selection.Candidate]:
     short = [part(domain="dwt", wavelet=wavelet) for wavelet in ("haar", "db2")]
     steep = [part(domain="dwt", wavelet=wavelet, parameter=5) for wavelet in ("dmey", "db2")]
     return {
-        "BDCT + Meyer": papers,
-        "+ level 2": papers + [part(domain="dwt", level=2)],
-        "+ Haar and db2": papers + short,
-        "+ Haar and db2 + steeper states": papers + short + steep,
+        "BDCT, Meyer": papers,
+        "BDCT, Meyer at two levels": papers + [part(domain="dwt", level=2)],
+        "BDCT, Meyer, Haar, db2": papers + short,
+        "BDCT, Meyer, Haar, db2, steeper states": papers + short + steep,
     }
 
 

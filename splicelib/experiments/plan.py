@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 from importlib.util import find_spec
+from itertools import chain
 from pathlib import Path
 
 from tqdm import tqdm
@@ -110,6 +111,9 @@ def run(
     """Run the experiments that have no record, and return how many there were."""
     have = store.everything()
     missing = [job for job in wanted if key(job, store.digests[job["dataset"]]) not in have]
-    workers = workers or parallel.default_workers()
-    done = parallel.spread(partial(_one, root, store), missing, workers, scheduler)
+    # A fused model's examples fill 8 GB, so those jobs go one at a time unless asked otherwise.
+    heavy = [] if workers or scheduler else [job for job in missing if job["dataset"] == "mixed"]
+    light, work = [job for job in missing if job not in heavy], partial(_one, root, store)
+    together = parallel.spread(work, light, workers or parallel.default_workers(), scheduler)
+    done = chain(together, parallel.spread(work, heavy, 1))
     return sum(1 for _ in tqdm(done, "experiments", len(missing), disable=not missing))
