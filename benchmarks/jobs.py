@@ -24,9 +24,9 @@ class Job(NamedTuple):
     agree: Callable[[Any, Any], tuple[str, bool]]
 
 
-def photo(megapixels: float, kind: str = "plain") -> tuple[NDArray, NDArray]:
+def photo(megapixels: float, kind: str = "plain", which: int = 0) -> tuple[NDArray, NDArray]:
     """Return a demo splice, enlarged and given sensor noise, and a blotchy guess at its mask."""
-    rng, (image, mask) = np.random.default_rng(0), demo.split().test[0].read()
+    rng, (image, mask) = np.random.default_rng(0), demo.split().test[which].read()
     size = round((megapixels * 1e6 / 1.5) ** 0.5), round((megapixels * 1e6 * 1.5) ** 0.5)
     if kind == "colourful":  # every colour there is, in patches of a few pixels
         image = rng.integers(256, size=(size[0] // 24, size[1] // 24, 3), dtype=np.uint8)
@@ -96,7 +96,7 @@ def sgn_training(bfloat16: bool, folder: Path) -> Pair:
     return stepper(ours, devices.default, fused=True), stepper(PlainSGN(ours), lambda: None)
 
 
-def sgn_mask(megapixels: float, folder: Path) -> Pair:
+def sgn_mask(megapixels: float, count: int, folder: Path) -> Pair:
     import torch
 
     from benchmarks.plain import PlainSGN
@@ -104,19 +104,21 @@ def sgn_mask(megapixels: float, folder: Path) -> Pair:
     from splicelib.crf import refine
     from splicelib.sgn import SGN
 
-    image, network = photo(megapixels)[0], SGN()
+    images, network = [photo(megapixels, which=i)[0] for i in range(count)], SGN()
     tensors, about = weights.load(files.WEIGHTS / "sgn-columbia.safetensors")
     network.load_state_dict(tensors)
     plain, resnet = PlainSGN(network), backbones.resnet18().eval()
 
     @torch.no_grad()
-    def peer() -> NDArray:
+    def peer(image: NDArray) -> NDArray:
         feature = resnet(backbones.normalise(torch.from_numpy(resize(image, 224, 224))[None]))
         return (
             refine(image, plain.predict(image, feature), **about["crf"], backend="pydensecrf") > 0.5
         )
 
-    return lambda: locate(image, "sgn").mask, peer
+    return lambda: np.array([locate(image, "sgn").mask for image in images]), lambda: np.array(
+        [peer(image) for image in images]
+    )
 
 
 def classical(method: str, function: str, megapixels: float, folder: Path) -> Pair:
@@ -203,9 +205,9 @@ JOBS["SGN training, 64 patches"] = Job(
 JOBS["SGN training, 64 patches, float32"] = Job(
     "plain PyTorch", 2.5, partial(sgn_training, False), correlated(0.99999)
 )
-for size in (0.4, 3):
-    JOBS[f"SGN to refined mask, {size} MP"] = Job(
-        "plain PyTorch, pydensecrf", 3, partial(sgn_mask, size), same_labels
+for size, count in ((0.4, 4), (3, 1)):
+    JOBS[f"SGN to refined mask, {count} × {size} MP"] = Job(
+        "plain PyTorch, pydensecrf", 3, partial(sgn_mask, size, count), same_labels
     )
 # pyIFD itself matches MATLAB only to r = 0.997, 0.960 and 0.990 in NOI1, BLK and DCT.
 for method, function, target in (

@@ -5,6 +5,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 from resource import struct_rusage
 
@@ -29,28 +30,33 @@ def _time(name: str, folder: Path, *arguments: str) -> None:
     print(f"| {name} | {time.perf_counter() - start:.2f} | {gigabytes(usage):.1f} |", flush=True)
 
 
+SIZES, COUNTS = (0.4, 2.1, 21), (30, 500)
+
+
+def _write_photos(folder: Path) -> None:
+    for size in SIZES:
+        (folder / f"{size}.jpg").write_bytes(encode(photo(size)[0], "JPEG", quality=92))
+    small = photo(0.4)[0]
+    for count in COUNTS:
+        (folder / str(count)).mkdir()
+        for i in range(count):
+            (folder / f"{count}/{i}.jpg").write_bytes(encode(np.roll(small, i, 1), "JPEG"))
+
+
 def main() -> None:
     print("| command | seconds | peak GB of one process |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
+        with ProcessPoolExecutor(1) as process:  # a command's peak would start from this one's
+            process.submit(_write_photos, folder).result()
         _time("`--help`", folder, "--help")
         _time("`reproduce --only sgn_table3`", folder, "reproduce", "--only", "sgn_table3")
-        for size in (0.4, 2.1, 21):
-            (folder / f"{size}.jpg").write_bytes(encode(photo(size)[0], "JPEG", quality=92))
+        for size in SIZES:
             _time(
-                f"`locate`, one photo of {size} MP", folder, "locate", f"{size}.jpg", "--out", "out"
+                f"`locate`, one photo of {size} MP", folder, "locate", f"{size}.jpg", "--out", "o"
             )
-        small = photo(0.4)[0]
-        for count in (50, 500):
-            (folder / str(count)).mkdir()
-            for i in range(count):
-                (folder / f"{count}/{i}.jpg").write_bytes(encode(np.roll(small, i, 1), "JPEG"))
+        for count in map(str, COUNTS):
             _time(
-                f"`locate`, {count} photos of 0.4 MP",
-                folder,
-                "locate",
-                str(count),
-                "--out",
-                f"out{count}",
+                f"`locate`, {count} photos of 0.4 MP", folder, "locate", count, "--out", f"o{count}"
             )
-        _time("the same again, all done", folder, "locate", "500", "--out", "out500")
+        _time("the same again, all done", folder, "locate", count, "--out", f"o{count}")

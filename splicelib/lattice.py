@@ -51,19 +51,17 @@ def gaussian_filter(features: Tensor) -> Filter:
     corners = place.int().index_select(0, slot).view_as(slots)
 
     axes = F.pad(steps, (0, 1)) - F.pad(steps.sum()[None], (d, 0))
-    neighbours, nowhere = [], len(keys)
-    for axis in axes:
-        found = torch.searchsorted(keys, keys + axis).clamp_(max=nowhere - 1)
-        ahead = F.pad(found.where(keys.take(found) == keys + axis, nowhere), (0, 1), value=nowhere)
-        behind = torch.full_like(ahead, nowhere).scatter_(
-            0, ahead, torch.arange(nowhere + 1).to(ahead)
-        )
-        neighbours.append((ahead, behind.index_fill_(0, ahead[-1:], nowhere)))
+    nowhere, wanted = len(keys), keys + axes[:, None]
+    found = torch.searchsorted(keys, wanted).clamp_(max=nowhere - 1)
+    aheads = F.pad(found.where(keys.take(found) == wanted, nowhere), (0, 1), value=nowhere)
+    every = torch.arange(nowhere + 1, device=keys.device).expand_as(aheads)
+    behinds = torch.full_like(aheads, nowhere).scatter_(1, aheads, every)
+    behinds[:, -1] = nowhere
 
     def apply(values: Tensor) -> Tensor:
         spread = (weights * values[:, None]).view(-1)
         table = torch.bincount(corners.view(-1), spread, nowhere + 1)  # `nowhere` stays empty
-        for ahead, behind in neighbours:
+        for ahead, behind in zip(aheads, behinds):
             table = table + (table.index_select(0, ahead) + table.index_select(0, behind)) / 2
         return F.embedding_bag(corners, table[:, None], mode="sum", per_sample_weights=weights)[
             :, 0

@@ -4,6 +4,7 @@ One matrix of distances serves every γ, and one kernel every C and every fold.
 """
 
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
@@ -45,10 +46,11 @@ def search(
     gammas: Sequence[float],
 ) -> NDArray:
     """Return the mean accuracy over the folds, (C, γ), as ``GridSearchCV(SVC())`` would."""
+    kernels = threads.each(lambda gamma: np.exp(-gamma * distances), gammas)
 
-    def score(gamma: float) -> NDArray:
-        kernel = np.exp(-gamma * distances)
-        right = [(predict(kernel, labels, f, sorted(Cs)) == labels[f[1]]).mean(1) for f in folds]
-        return np.mean(right, 0)[np.argsort(np.argsort(Cs))]
+    def score(job: tuple[NDArray, Fold]) -> NDArray:
+        kernel, fold = job
+        return (predict(kernel, labels, fold, sorted(Cs)) == labels[fold[1]]).mean(1)
 
-    return np.transpose(threads.each(score, gammas))
+    right = np.reshape(threads.each(score, product(kernels, folds)), (len(gammas), len(folds), -1))
+    return right.mean(1).T[np.argsort(np.argsort(Cs))]
