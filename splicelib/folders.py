@@ -33,7 +33,9 @@ Entry = dict[str, Any]
 def overlay(image: NDArray, heatmap: NDArray) -> NDArray:
     """Return the photo in grey, turning orange where it is suspect."""
     picture = Image.fromarray(image).convert("L").convert("RGB")
-    picture.paste((255, 110, 0), mask=Image.fromarray((heatmap * 190).astype(np.uint8)))
+    opacity = Image.fromarray((heatmap * 255).astype(np.uint8))
+    ramp = np.interp(range(256), [110, 180], [0, 190]).astype(int)  # clear until near the threshold
+    picture.paste((255, 110, 0), mask=opacity.point(ramp.tolist()))
     return np.asarray(picture)
 
 
