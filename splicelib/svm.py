@@ -19,7 +19,8 @@ Fold = tuple[NDArray, NDArray]  # the rows to train on, and those to score
 
 def distances(features: NDArray) -> NDArray:
     """Return the squared distance between every two rows."""
-    return euclidean_distances(features, squared=True)
+    with threads.quiet_blas():
+        return euclidean_distances(features, squared=True)
 
 
 def predict(kernel: NDArray, labels: NDArray, fold: Fold, Cs: Sequence[float]) -> NDArray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager
 from functools import cache
 from typing import TypeVar
 
@@ -15,9 +16,13 @@ Result = TypeVar("Result")
 _libraries = cache(ThreadpoolController)
 
 
+def quiet_blas() -> AbstractContextManager:
+    """Keep BLAS to one thread. Its others would compete with ours, spinning even when done."""
+    return _libraries().limit(limits=1, user_api="blas")
+
+
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
-    """Map ``work`` over threads. BLAS keeps to one thread meanwhile, or they would compete."""
-    with _libraries().limit(limits=1, user_api="blas"), ThreadPoolExecutor(cpu_count()) as pool:
+    with quiet_blas(), ThreadPoolExecutor(cpu_count()) as pool:
         return list(pool.map(work, items))
 
 
