@@ -68,12 +68,20 @@ def global_feature(image: NDArray) -> Tensor:
 @cache
 def _frozen_dino() -> nn.Module:
     from timm import create_model
+    from timm.layers import Attention
     from timm.models.vision_transformer import checkpoint_filter_fn
 
     with torch.device("meta"):
         network = create_model(DINO.split("/")[1], img_size=14 * GRID)
     network.load_state_dict(checkpoint_filter_fn(pretrained(DINO), network), assign=True)  # type: ignore[arg-type]
-    return network.eval().to(devices.default())
+    device = devices.default()
+    if device.type == "cpu" and devices.has_bfloat16():
+        for layer in network.modules():
+            if isinstance(layer, nn.Linear):
+                layer.bfloat16()  # once, and not for each photo
+            elif isinstance(layer, Attention):
+                layer.fused_attn = False  # in bfloat16, two plain products take half the time
+    return network.eval().to(device)
 
 
 @torch.no_grad()

@@ -3,6 +3,8 @@
 import io
 import threading
 import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -34,8 +36,9 @@ class UnreadableError(InputError):
     """One file cannot be used. Others in the same folder may be fine."""
 
 
-def _decode(path: File) -> Image.Image:
-    """Return the upright picture in a file, whatever its extension says."""
+@contextmanager
+def opened(path: File) -> Iterator[Image.Image]:
+    """Open a picture, whatever its extension says, and name the cause if reading it fails."""
     too_large = UnreadableError(
         f"{path}: larger than the limit of {MAX_PIXELS // 10**6} megapixels"
     )
@@ -45,8 +48,7 @@ def _decode(path: File) -> Image.Image:
                 picture = Image.open(file, formats=_FORMATS)
             if picture.width * picture.height > MAX_PIXELS:
                 raise Image.DecompressionBombError
-            picture.load()
-            ImageOps.exif_transpose(picture, in_place=True)
+            yield picture
     except Image.DecompressionBombError:
         raise too_large from None
     except UnidentifiedImageError:
@@ -58,6 +60,12 @@ def _decode(path: File) -> Image.Image:
             "\n", ""
         )
         raise UnreadableError(f"{path}: {cause}") from None
+
+
+def _decode(path: File) -> Image.Image:
+    with opened(path) as picture:
+        picture.load()
+        ImageOps.exif_transpose(picture, in_place=True)
     return picture
 
 

@@ -4,67 +4,109 @@ Each point spreads its value over the corners of its simplex in the permutohedra
 corners are blurred along the lattice's axes, and each point reads its corners back.
 """
 
+import itertools
+import math
 from collections.abc import Callable
 
+import numpy as np
 import torch
 import torch.nn.functional as F
+from numpy.typing import NDArray
 from torch import Tensor
 
 Filter = Callable[[Tensor], Tensor]
+LARGEST_TABLE = 1 << 26
+FINE = 1 << 24  # a point's place within its cube is kept to this many parts
 
 
-def number(codes: Tensor, possible: int) -> tuple[Tensor, int]:
-    """Number the codes that occur from 0. Return each code's number, and how many there are."""
-    if possible > 8 * len(codes):  # then sorting is cheaper than a table
-        distinct, numbers = codes.unique(return_inverse=True)
-        return numbers.int(), len(distinct)
-    occurs = torch.zeros(possible, dtype=torch.int32, device=codes.device)
-    numbers = occurs.index_fill_(0, codes.long(), 1).cumsum_(0).sub_(1)
-    return numbers.index_select(0, codes), int(numbers[-1]) + 1
+def look_up(table: Tensor, places: Tensor) -> Tensor:
+    """Return ``table[places]`` for rows of places. Written this way, the cores share the rows."""
+    return table.expand(len(places), -1).gather(1, places)
 
 
-def _skew(d: int) -> Tensor:
+def number(codes: Tensor, possible: int) -> tuple[Tensor, Filter]:
+    """Return the codes that occur, in order, and a function that finds codes among them.
+
+    Codes lie below ``possible``. The function numbers them from 1, and gives 0 for a stranger.
+    """
+    if possible > min(64 * codes.numel(), LARGEST_TABLE):  # then sorting is cheaper than a table
+        distinct = codes.unique()
+
+        def search(wanted: Tensor) -> Tensor:
+            place = torch.searchsorted(distinct, wanted, right=True)
+            return place * (distinct.take(place - 1) == wanted)
+
+        return distinct, search
+    occurs = torch.zeros(possible, dtype=torch.bool, device=codes.device)
+    distinct = occurs.index_fill_(0, codes.view(-1), True).nonzero()[:, 0]
+    table = torch.zeros_like(occurs, dtype=torch.int32)
+    table[distinct] = torch.arange(1, len(distinct) + 1, dtype=table.dtype, device=table.device)
+    return distinct, lambda wanted: look_up(table, wanted).long()
+
+
+def _skew(d: int) -> NDArray:
     """Return the matrix that takes features to coordinates where lattice points are integers."""
-    i, j = torch.arange(d)[:, None], torch.arange(d + 1)
-    plane = ((j <= i) * 1 - j * (j == i + 1)) / ((i + 1) * (i + 2)).sqrt()  # orthonormal rows
+    i, j = np.arange(d)[:, None], np.arange(d + 1)
+    plane = ((j <= i) - j * (j == i + 1)) / np.sqrt((i + 1) * (i + 2))  # orthonormal rows
     return (2 / 3) ** 0.5 * (plane[:, :d] - plane[:, d:])
 
 
-def gaussian_filter(features: Tensor) -> Filter:
-    """For (n, d) features f, return v ↦ Σⱼ exp(−|fᵢ − fⱼ|² / 2) vⱼ, nearly and up to a factor."""
-    d = features.shape[1]
-    position = features @ _skew(d).to(features.device)
-    corner = position.floor()
-    # From the cube's lowest corner, step along the axes in order of the point's offsets.
-    offsets, order = (position - corner).sort(descending=True)
-    weights = F.pad(offsets, (1, 0), value=1) - F.pad(offsets, (0, 1))
-    # A corner's key is a linear hash of its coordinates, so a step along an axis adds a constant.
-    steps = torch.randint(2**62, (d,), generator=torch.Generator().manual_seed(0)).to(order.device)
-    # Points share cubes, so find the cubes' corners that are in use before sorting any keys.
-    cubes, cube = (corner.long() * steps).sum(1).unique(return_inverse=True)
-    slots = (cube[:, None] << d) + F.pad((1 << order).cumsum(1), (1, 0))
-    slot, count = number(slots.view(-1), len(cubes) << d)
-    used = slots.new_empty(count).index_copy_(0, slot.long(), slots.view(-1))
-    bits = torch.arange(1 << d).to(steps)[:, None] >> torch.arange(d).to(steps) & 1
-    keys = cubes.take(used >> d) + (bits * steps).sum(1).take(used & (1 << d) - 1)
-    keys, place = keys.unique(return_inverse=True)
-    corners = place.int().index_select(0, slot).view_as(slots)
+def _steps(extents: list[float]) -> list[int]:
+    """Return what a step along each axis adds to a corner's key, so that keys are few but unique.
 
-    axes = F.pad(steps, (0, 1)) - F.pad(steps.sum()[None], (d, 0))
-    nowhere, wanted = len(keys), keys + axes[:, None]
-    found = torch.searchsorted(keys, wanted).clamp_(max=nowhere - 1)
-    aheads = F.pad(found.where(keys.take(found) == wanted, nowhere), (0, 1), value=nowhere)
-    every = torch.arange(nowhere + 1, device=keys.device).expand_as(aheads)
-    behinds = torch.full_like(aheads, nowhere).scatter_(1, aheads, every)
-    behinds[:, -1] = nowhere
+    Sums of the first axes form a triangular basis. In it a key is a number of mixed radix, with
+    one digit for each feature, wide enough for that feature's extent and the corners around it.
+    """
+    basis = np.linalg.inv(_skew(len(extents))).cumsum(0)
+    worth, sums, span = np.zeros(len(extents)), [0] * len(extents), 0.0
+    for i in reversed(range(len(extents))):
+        later = basis[i] @ worth
+        sums[i] = math.ceil(span + later + 0.5)
+        worth[i] = (sums[i] - later) / basis[i, i]
+        span += (extents[i] + 3.5) * worth[i]
+    return np.diff(sums, prepend=0).tolist()
+
+
+def _simplices(features: Tensor, steps: Tensor) -> tuple[Tensor, Tensor]:
+    """Return the keys and the weights of each point's corners: both (d + 1, n)."""
+    d = len(features)
+    position = features.new_tensor(_skew(d).T) @ features
+    cube = position.floor()
+    # From the cube's lowest corner, step along the axes in order of the point's offsets. Each
+    # offset carries its axis in its last three bits, and a few swaps sort whole rows at once.
+    axes = torch.arange(d, dtype=torch.int32, device=features.device)[:, None]
+    rows = list(axes.add(position.sub_(cube).mul_(FINE).int(), alpha=8))
+    for i, j in itertools.combinations(range(d), 2):
+        rows[i], rows[j] = rows[i].maximum(rows[j]), rows[i].minimum(rows[j])
+    keys = steps.new_zeros(d + 1, features.shape[1])
+    for whole, step in zip(cube.long(), steps.tolist()):
+        keys[0].add_(whole, alpha=step)
+    for k, row in enumerate(rows):
+        torch.add(keys[k], steps.index_select(0, row & 7), out=keys[k + 1])
+    offsets = torch.stack([torch.full_like(rows[0], 8 * FINE), *rows, torch.zeros_like(rows[0])])
+    return keys, offsets.diff(dim=0).float().div_(-8 * FINE)
+
+
+def gaussian_filter(features: Tensor) -> Filter:
+    """For (d, n) features f, return v ↦ Σⱼ exp(−|fᵢ − fⱼ|² / 2) vⱼ, nearly and up to a factor."""
+    steps = torch.tensor(_steps((features.amax(1) - features.amin(1)).tolist()))
+    steps = steps.to(features.device)
+    keys, weights = _simplices(features, steps)
+    axes = torch.cat([steps, -steps.sum()[None]])
+    margin, (least, most) = int(axes.abs().max()), keys.aminmax()
+    distinct, find = number(keys.sub_(least - margin), int(most - least) + 2 * margin + 1)
+    corners = find(keys)
+    # Corner 0 stands for every neighbour that no point uses. It stays empty.
+    both_ways = torch.stack([axes, -axes], 1)[..., None]
+    neighbours = [F.pad(find(distinct + moves), (1, 0)) for moves in both_ways]
 
     def apply(values: Tensor) -> Tensor:
-        spread = (weights * values[:, None]).view(-1)
-        table = torch.bincount(corners.view(-1), spread, nowhere + 1)  # `nowhere` stays empty
-        for ahead, behind in zip(aheads, behinds):
-            table = table + (table.index_select(0, ahead) + table.index_select(0, behind)) / 2
-        return F.embedding_bag(corners, table[:, None], mode="sum", per_sample_weights=weights)[
-            :, 0
-        ]
+        halves = values.new_zeros(2 - len(corners) % 2, len(distinct) + 1)  # one for each core
+        shares = (weights * values).view(len(halves), -1)
+        table = halves.scatter_add_(1, corners.view_as(shares), shares).sum(0)
+        for pair in neighbours:
+            ahead, behind = look_up(table, pair)
+            table.add_(ahead.add_(behind), alpha=0.5)
+        return look_up(table, corners).mul_(weights).sum(0)
 
     return apply

@@ -6,7 +6,7 @@ from conftest import save
 from PIL import Image, ImageOps
 from scipy import ndimage
 
-from splicelib import baselines, locate
+from splicelib import InputError, baselines, locate
 from splicelib.baselines.cfa2 import LAYOUTS
 from splicelib.images import luma
 from splicelib.methods import CLASSICAL
@@ -48,6 +48,20 @@ def test_dct_turns_with_the_photo(tmp_path, photo, orientation):
     expected.getexif()[0x0112] = orientation
     found = baselines.dct(save(tmp_path / "写真.png", photo, format="JPEG", exif=exif))
     assert stored.any() and np.array_equal(found, ImageOps.exif_transpose(expected))
+
+
+@pytest.mark.parametrize("progressive", [False, True])
+@pytest.mark.parametrize("kept", [0, 0.02, 0.5, 0.97])
+def test_dct_refuses_a_jpeg_that_is_cut_off(tmp_path, photo, progressive, kept):
+    path = save(tmp_path / "a.jpg", photo, progressive=progressive)
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(InputError, match="cut off" if kept else "empty"):
+        baselines.dct(path)
+
+
+def test_dct_refuses_a_jpeg_that_is_too_small(tmp_path, photo):
+    with pytest.raises(InputError, match="too small"):
+        baselines.dct(save(tmp_path / "a.jpg", photo[:40]))
 
 
 @pytest.mark.parametrize("method", CLASSICAL)

@@ -8,7 +8,7 @@ from scipy import ndimage
 from scipy.spatial.distance import cdist
 from scipy.special import expit, softmax
 
-from splicelib import InputError, datasets, demo, files, lattice, models, splits
+from splicelib import InputError, cells, datasets, demo, files, lattice, models, splits
 from splicelib.crf import refine
 
 
@@ -59,9 +59,39 @@ def test_the_lattice_is_nearly_a_gaussian(rng):
         np.sin(features[:, 0] + features[:, 3]),
         np.exp(-cdist(features, features, "sqeuclidean") / 2),
     )
-    blur = lattice.gaussian_filter(torch.tensor(features, dtype=torch.float32))
+    blur = lattice.gaussian_filter(torch.tensor(features.T, dtype=torch.float32))
     found = blur(torch.tensor(values, dtype=torch.float32)) / blur(torch.ones(2000))
     assert np.abs(found.numpy() - kernel @ values / kernel.sum(1)).mean() < 0.04
+
+
+@pytest.mark.parametrize("scale", [0.1, 1, 3])
+def test_lattice_keys_never_collide(rng, monkeypatch, scale):
+    features = torch.tensor(scale * rng.random((5, 3000)) * [[9], [1], [5], [3], [7]]).float()
+    values = torch.tensor(rng.random(3000)).float()
+    packed = lattice.gaussian_filter(features)(values)
+    monkeypatch.setattr(lattice, "_steps", lambda extents: [1000**i for i in range(5)])
+    assert packed.numpy() == pytest.approx(lattice.gaussian_filter(features)(values), rel=1e-5)
+
+
+@pytest.mark.parametrize("gamma", [1, 12])
+def test_bands_do_not_change_the_answer(tiny, monkeypatch, gamma):
+    whole = refine(*tiny, 9, 13, gamma, 2, 1)
+    monkeypatch.setattr(cells, "BAND", 1)
+    assert len(cells.group(torch.from_numpy(tiny[0]), 9, 13)) == 8
+    assert refine(*tiny, 9, 13, gamma, 2, 1) == pytest.approx(whole, abs=1e-5)
+
+
+@pytest.mark.parametrize("sigma", [1e-9, 1e9])
+def test_a_kernel_may_join_no_pixels_or_all(tiny, sigma):
+    found, expected = (f(*tiny, sigma, sigma, 1, 1, 0) for f in (refine, brute_force))
+    assert found == pytest.approx(expected, abs=0.01)
+
+
+def test_cells_grow_when_there_are_too_many(rng, monkeypatch):
+    monkeypatch.setattr(cells, "MOST_CELLS", 0)
+    bands = cells.group(torch.tensor(rng.integers(256, size=(60, 80, 3), dtype=np.uint8)), 9, 5)
+    sizes = torch.cat([band.sums[5] for band in bands])
+    assert len(sizes) <= 480 and sizes.sum() == 4800
 
 
 def agreement(pairs, **settings):

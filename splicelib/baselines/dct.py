@@ -9,9 +9,9 @@ from pathlib import Path
 import jpeglib
 import numpy as np
 from numpy.typing import NDArray
-from PIL import ExifTags, Image
+from PIL import ExifTags
 
-from splicelib.images import File, Photo, UnreadableError, judgeable
+from splicelib.images import MIN_SIDE, File, Photo, judgeable, opened
 from splicelib.threads import by_strips
 from splicelib.transforms import DCT_BASIS
 
@@ -33,12 +33,18 @@ def _from_pixels(image: NDArray) -> NDArray:
     return by_strips(work, rows, 16)
 
 
-def _from_jpeg(path: File) -> NDArray:
-    with tempfile.TemporaryDirectory() as folder:  # libjpeg cannot open every name on every system
+def _from_jpeg(path: File) -> tuple[NDArray, str] | None:
+    """Return a file's own luma coefficients and the turn that sets them upright, if it has any."""
+    with opened(path) as file, tempfile.TemporaryDirectory() as folder:
+        if file.format not in ("JPEG", "MPO") or file.mode == "CMYK" or min(file.size) < MIN_SIDE:
+            return None
+        file.draft("L", (1, 1))
+        file.load()  # a thumbnail is enough to find damage, which jpeglib would let pass
+        # A copy, because libjpeg cannot open every name on every system.
         jpeg = jpeglib.read_dct(str(shutil.copyfile(path, Path(folder) / "photo.jpg")))
-        return jpeg.Y[..., *FREQUENCIES] * jpeg.qt[jpeg.quant_tbl_no[0]][FREQUENCIES].astype(
-            np.int16
-        )
+        steps = jpeg.qt[jpeg.quant_tbl_no[0]][FREQUENCIES].astype(np.int16)
+        turn = _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1), "")
+        return jpeg.Y[..., *FREQUENCIES] * steps, turn
 
 
 @cache
@@ -72,18 +78,8 @@ def dct(photo: Photo) -> NDArray:
 
     A JPEG file gives its own luma coefficients. Anything else is transformed from its pixels.
     """
-    image, turn, stored = judgeable(photo), "", None
-    if isinstance(photo, str | PathLike):
-        with Image.open(photo) as file:
-            if file.format in ("JPEG", "MPO") and file.mode != "CMYK":
-                turn = _UPRIGHT.get(file.getexif().get(ExifTags.Base.Orientation, 1), "")
-                try:
-                    stored = _from_jpeg(photo)
-                except OSError as error:
-                    raise UnreadableError(
-                        f"{photo}: its JPEG coefficients cannot be read"
-                    ) from error
-    coefficients = _from_pixels(image) if stored is None else stored
+    stored = _from_jpeg(photo) if isinstance(photo, str | PathLike) else None
+    coefficients, turn = stored or (_from_pixels(judgeable(photo)), "")
     planes = np.ascontiguousarray(np.moveaxis(coefficients, 2, 0))
     counts = [
         np.bincount(plane.ravel(), minlength=515)[1:-1] for plane in planes.clip(-257, 257) + 257

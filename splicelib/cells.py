@@ -1,0 +1,58 @@
+"""Cells for the CRF: pixels so close in place and colour that they can act as one."""
+
+from typing import NamedTuple
+
+import torch
+from torch import Tensor
+
+from splicelib.lattice import number
+from splicelib.threads import slices
+
+BAND = 1 << 18  # about this many pixels are worked on at once, so that they stay in the cache
+MOST_CELLS = 3_000_000  # about 1 GB; past it, cells grow and the result is less exact
+
+
+class Band(NamedTuple):
+    """Some rows of a photo. No cell reaches into another band."""
+
+    rows: slice
+    cell: Tensor  # each pixel's cell, counted from 1
+    sums: Tensor  # (6, cells): x, y, red, green and blue added up, and the number of pixels
+
+
+def _band(image: Tensor, rows: slice, side: int, levels: int) -> Band:
+    """Group the pixels of each ``side``-wide square whose colours share a ``levels``-wide cube."""
+    y = torch.arange(rows.start, rows.stop, device=image.device)[:, None]
+    x = torch.arange(image.shape[1], device=image.device)
+    values = torch.empty(6, len(y), len(x), device=image.device)
+    values[0], values[1], values[2:5], values[5] = x, y, image[rows].permute(2, 0, 1), 1
+    across, columns = 255 // levels + 1, (len(x) - 1) // side + 1
+    red, green, blue = values[2:5].div(levels).floor_()
+    codes = blue.add_(green.add_(red, alpha=across), alpha=across).long()
+    colours, find = number(codes, across**3)
+    codes = find(codes).add_(x // side * len(colours) - 1)
+    codes.add_((y - rows.start) // side * columns * len(colours))
+    cells, find = number(codes, ((len(y) - 1) // side + 1) * columns * len(colours))
+    cell, sums = find(codes), values.new_zeros(6, len(cells) + 1)
+    sums.scatter_add_(1, cell.view(-1).expand(6, -1), values.view(6, -1))
+    return Band(rows, cell, sums[:, 1:])
+
+
+def group(image: Tensor, sigma_alpha: float, sigma_beta: float) -> list[Band]:
+    """Divide a photo into bands, and each band into cells.
+
+    Cells of σα / 3 and 0.7 σβ give pydensecrf's labels. Colours need be no finer than their noise.
+    """
+    height, width = image.shape[:2]
+    sample = image[:: max(1, height // 16), :, 1].float()
+    noise = float(sample.diff(prepend=sample[:, :1]).abs().median())
+    reach, levels = sigma_alpha / 3, min(max(noise, 0.7 * sigma_beta), 2 * sigma_beta)
+    while True:
+        side, bands, room = max(1, int(reach)), [], max(MOST_CELLS, height * width / 10)
+        for rows in slices(height, side * (BAND // (side * width) + 1)):
+            bands.append(_band(image, rows, side, max(1, int(levels))))
+            if (room := room - bands[-1].sums.shape[1]) < 0:
+                break
+        else:
+            return bands
+        reach, levels = 1.5 * reach, 1.5 * levels
