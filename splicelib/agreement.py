@@ -14,6 +14,7 @@ TOLERANCES = {
     "network": 0.10,
     "backends": 0.10,
     "fused": 0.05,
+    "ablation": 0.05,
     "robustness": 0.05,
     "detector": 0.005,
     "classical": 0.002,

@@ -80,7 +80,8 @@ def _frozen_dino() -> nn.Module:
             if isinstance(layer, nn.Linear):
                 layer.bfloat16()  # once, and not for each photo
             elif isinstance(layer, Attention):
-                layer.fused_attn = False  # in bfloat16, two plain products take half the time
+                # In bfloat16, two plain products take half the time of the fused kernel.
+                layer.fused_attn = False  # type: ignore[misc]
     return network.eval().to(device)
 
 

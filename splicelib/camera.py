@@ -35,6 +35,8 @@ def _sensor(image: NDArray, rng: Generator) -> NDArray:
     raw = np.take_along_axis(image, colour[..., None], 2)[..., 0].astype(np.float32)
     sigma = float(np.exp(rng.uniform(np.log(0.4), np.log(5))))
     raw += sigma * np.sqrt(0.3 + raw / 180) * rng.standard_normal(raw.shape, np.float32)
+    if rng.random() < 0.25:  # blown highlights and crushed shadows keep no noise
+        raw = ((raw - rng.uniform(0, 15)) * rng.uniform(1, 1.4)).clip(0, 255)
     green = _spread(raw, colour == 1)
     guide = green * (rng.random() < 0.75)  # better cameras interpolate colour differences
     red, blue = (guide + _spread(raw - guide, colour == c) for c in (0, 2))

@@ -40,7 +40,7 @@ def require_sound(samples: Sequence[Sample]) -> None:
 
 def complete(name: str, root: Path) -> bool:
     """Tell whether a whole dataset is there. A part of one must not be scored under its name."""
-    return sum(s.truth is not None for s in datasets.find(name, root)) >= LAYOUTS[name].spliced
+    return sum(s.has_mask for s in datasets.find(name, root)) >= LAYOUTS[name].spliced
 
 
 def report(root: Path) -> Iterator[tuple[str, list[str]]]:
@@ -55,7 +55,7 @@ def report(root: Path) -> Iterator[tuple[str, list[str]]]:
             anything = True
             yield f"{layout.title}: unreadable", [str(error)]
             continue
-        spliced = sum(sample.truth is not None for sample in samples)
+        spliced = sum(sample.has_mask for sample in samples)
         line = f"{layout.title}: {spliced} spliced and {len(samples) - spliced} authentic photos"
         if not samples:
             line = f"{layout.title}: missing (nothing under {layout.folder}/)"

@@ -24,6 +24,10 @@ class Sample:
     sources: tuple[str, ...] = ()  # a grouped split keeps samples that share a source together
 
     @property
+    def has_mask(self) -> bool:
+        return self.truth is not None
+
+    @property
     def image(self) -> NDArray:
         return as_image(self.photo)
 
@@ -141,7 +145,7 @@ def find(name: str, root: File) -> list[Sample]:
 
 def load(name: str, root: File, authentic: bool = False) -> list[Sample]:
     """Return a dataset's spliced photos, or its authentic ones, in order of name."""
-    samples = [sample for sample in find(name, root) if (sample.truth is None) == authentic]
+    samples = [sample for sample in find(name, root) if (not sample.has_mask) == authentic]
     if not samples:
         raise InputError(
             f"{LAYOUTS[name].title}: no {'authentic' if authentic else 'spliced'} photos under "

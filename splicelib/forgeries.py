@@ -15,12 +15,19 @@ from splicelib.backbones import GRID, cell_features
 from splicelib.crf import refine
 from splicelib.datasets import Sample
 from splicelib.images import resize
+from splicelib.stages import stage
 from splicelib.synthesis import blob, cut, largest, paste
 
 
 @lru_cache(maxsize=2048)
 def _gist(sample: Sample) -> NDArray:
     return F.normalize(cell_features(sample.image)[:, :, -1].mean((0, 1)), dim=0).numpy()
+
+
+def _lookalike(sample: Sample, photos: Sequence[Sample], rng: Generator) -> Sample:
+    """Pick one of the six other photos that look most like this one."""
+    alike = np.argsort([-_gist(other) @ _gist(sample) for other in photos])
+    return photos[rng.choice(alike[1:7])]
 
 
 @lru_cache(maxsize=2048)
@@ -71,12 +78,15 @@ def variation(sample: Sample, rng: Generator) -> tuple[NDArray, NDArray]:
     return camera.publish(camera.tone(image, rng), mask, rng)
 
 
-def _piece(donor: Sample, area: float, rng: Generator) -> tuple[NDArray, NDArray]:
-    """Cut about ``area`` pixels out of a donor: a thing, a thing with a margin, or any shape."""
-    image, things, style = donor.image, objects(donor), rng.random()
-    if things and (style < 0.7 or donor.truth):
+def _piece(donor: Sample, area: float, shapes: float, rng: Generator) -> tuple[NDArray, NDArray]:
+    """Cut about ``area`` pixels out of a donor: a thing, a thing with a margin, or any shape.
+
+    ``shapes`` is the chance of the last.
+    """
+    image, things = donor.image, objects(donor)
+    if things and (rng.random() > shapes or donor.has_mask):
         region = things[rng.integers(len(things))]
-        if style < 0.1 and not donor.truth:
+        if rng.random() < 0.2 and not donor.has_mask:
             region = (
                 ndimage.uniform_filter(region.astype(np.float32), int(rng.integers(9, 40))) > 0.1
             )
@@ -87,16 +97,16 @@ def _piece(donor: Sample, area: float, rng: Generator) -> tuple[NDArray, NDArray
 
 
 def forge(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
-    """Return a made-up photo and its mask. One in four is left authentic."""
-    hosts = [sample for sample in sources if sample.truth is None]
+    """Return a made-up photo and its mask. One in five is left authentic."""
+    hosts = [sample for sample in sources if not sample.has_mask]
     lossless = [sample for sample in hosts if str(sample.photo).endswith(".png")] or hosts
 
     def pick(pool: Sequence[Sample]) -> Sample:
-        pool = lossless if rng.random() < 0.25 else pool
+        pool = lossless if rng.random() < 0.3 else pool
         return pool[int(rng.integers(len(pool)))]
 
     host = pick(hosts)
-    image, mask = _cropped(*host.read(), 0.55, rng)
+    image, mask = _cropped(*host.read(), 0.35 if host in lossless else 0.55, rng)
     if rng.random() < 0.7:
         scale = rng.uniform(420, 900) / max(mask.shape)
         height, width = (round(n * scale) for n in mask.shape)
@@ -105,17 +115,17 @@ def forge(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
     image = camera.tone(image, rng)
     one_camera = rng.random() < 0.2  # then only the border and the scene can give it away
     image = image if one_camera else camera.shoot(image, rng)
-    pieces = int(rng.choice([0, 1, 2, 3], p=[0.25, 0.6, 0.1, 0.05]))
+    pieces = int(rng.choice([0, 1, 2, 3], p=[0.2, 0.65, 0.1, 0.05]))
     for _ in range(pieces):
-        donor = pick(sources)
-        while donor is host:
-            donor = pick(sources)
+        donor, shapes = pick(sources), 0.25
+        if not one_camera and rng.random() < 0.25:  # then the scene gives nothing away
+            donor, shapes = host if rng.random() < 0.5 else _lookalike(host, hosts, rng), 0.7
         y, x = rng.uniform(0.15, 0.85, 2)
         area = mask.size * rng.uniform(0.13, 0.66) ** 2 / pieces
         if pieces == 1 and rng.random() < 0.2:  # something large that the frame cuts off
             y, x = rng.permutation([y, rng.choice([0.08, 0.92])])
             area = mask.size * rng.uniform(0.3, 0.7)
-        piece, opacity = _piece(donor, area, rng)
+        piece, opacity = _piece(donor, area, shapes, rng)
         if rng.random() < 0.4:  # a careful forger matches the colours
             gain = (image.mean((0, 1)) + 20) / (piece.mean((0, 1)) + 20)
             piece = (piece * gain ** rng.uniform(0.3, 0.8)).clip(0, 255).astype(np.uint8)
@@ -136,12 +146,11 @@ def plausible(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArr
     A thing keeps its place in the frame. It goes into a photo that looks like its own, or, through
     another camera, back over itself. One in six is left authentic.
     """
-    photos = [sample for sample in sources if sample.truth is None]
+    photos = [sample for sample in sources if not sample.has_mask]
     donors = [sample for sample in photos if objects(sample)]
     host = donor = donors[int(rng.integers(len(donors)))]
     if rng.random() < 0.45:
-        alike = np.argsort([-_gist(sample) @ _gist(donor) for sample in photos])
-        host = photos[rng.choice(alike[1:7])]
+        host = _lookalike(donor, photos, rng)
     things = objects(donor)
     region = things[0 if rng.random() < 0.6 else int(rng.integers(len(things)))]
     image = host.image
@@ -158,3 +167,25 @@ def plausible(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArr
         image, mask = paste(image, piece, opacity, (y, x), rng.uniform(0.3, 1.5))
     image, mask = _cropped(camera.tone(image, rng), mask, 0.8, rng)
     return camera.publish(image, mask, rng) if rng.random() < 0.7 else (image, mask)
+
+
+def staged(sources: Sequence[Sample], rng: Generator) -> tuple[NDArray, NDArray]:
+    """Return a splice into a made-up scene, and its mask. One in six is left authentic.
+
+    The piece is any shape from another such scene, or something from a photo.
+    """
+    photos = [sample for sample in sources if not sample.has_mask]
+    host, donor = (photos[i] for i in rng.integers(len(photos), size=2))
+    width = int(rng.integers(400, 800))
+    height = round(width * rng.choice([2 / 3, 3 / 4, 3 / 4, 1]))
+    image, mask = stage(host.image, height, width, rng), np.zeros((height, width), bool)
+    if rng.random() > 1 / 6:
+        if rng.random() < 0.7:
+            scene = stage(donor.image, height, width, rng)
+            region = blob(scene.shape, rng, int(rng.choice([4, 5, 7, 12, 30, 120])))
+            piece, opacity = cut(scene, region, 1 if rng.random() < 0.6 else rng.uniform(0.5, 1.4))
+        else:
+            piece, opacity = _piece(donor, mask.size * rng.uniform(0.2, 0.66) ** 2, 0.3, rng)
+        y, x = (rng.uniform(0.1, 0.9, 2) * mask.shape).astype(int)
+        image, mask = paste(image, piece, opacity, (y, x), rng.uniform(0.4, 1.5) * rng.integers(2))
+    return camera.publish(image, mask, rng) if rng.random() < 0.5 else (image, mask)

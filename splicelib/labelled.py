@@ -13,6 +13,7 @@ from tqdm import tqdm
 
 from splicelib import InputError, checks, curriculum, datasets, models, records, splits, weights
 from splicelib.datasets import Sample
+from splicelib.fused import Fused
 from splicelib.images import MIN_SIDE, judgeable
 from splicelib.intervals import over_photos, proportion
 from splicelib.methods import locate, weights_of
@@ -78,6 +79,7 @@ def train(folder: Path, out: Path, method: str = "fused", epochs: int | None = N
             lessons = _lessons("train", seen, len(authentic) < 3)
             validation = _lessons("validation", held_out, len(authentic) < 3)
             network = models.Model.load(start).network
+            assert isinstance(network, Fused)
             model = curriculum.teach(network, lessons, validation, epochs, work, checkpoint)
         else:
             model = models.train(method, splits.Split(seen, held_out, []), epochs, 0, checkpoint)

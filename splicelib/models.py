@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+from torch import Tensor
 
 from splicelib import InputError, devices, metrics, training, weights
 from splicelib.baselines.mfcn import MFCN
@@ -30,6 +31,15 @@ CRF_GRID: dict[str, Any] = {
     "w_appearance": (1, 3, 10),
 }
 FUSED_SIDE = 800  # the fused model's σα is meant for a photo of this many pixels, squared
+
+
+def _without_seams(
+    tensors: dict[str, Tensor], evidence: str
+) -> tuple[dict[str, Tensor], dict[str, Any]]:
+    """Migrate a fused model of format 1. The layers that it lacks are zero, so they add nothing."""
+    zeros = {name: 0 * tensor for name, tensor in training.seeded(Fused, 0).state_dict().items()}
+    kinds = ["traces", "scene"] if evidence == "both" else [evidence]
+    return zeros | tensors, {"evidence": kinds, "turns": 1}
 
 
 @dataclass
@@ -75,6 +85,8 @@ class Model:
         tensors, about = weights.load(path)
         if about.get("method") not in NETWORKS:
             raise InputError(f"{path}: a training checkpoint, not a finished model")
+        if about["method"] == "fused" and about["format"] == 1:
+            tensors, about["settings"] = _without_seams(tensors, about["settings"]["evidence"])
         network = training.seeded(NETWORKS[about["method"]], 0, **about["settings"])
         network.load_state_dict(tensors)
         network.to(devices.default()).eval()

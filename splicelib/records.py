@@ -89,6 +89,7 @@ class Store:
         """Return the record, computing it if it is missing. A second process waits for the first.
 
         ``compute`` returns the results, and under "about" what it adds to the record's header.
+        The run's checkpoint goes once the record is safe.
         """
         path, lock = self.path("records", settings, ".json"), self.path("locks", settings, ".lock")
         lock.parent.mkdir(parents=True, exist_ok=True)
@@ -108,4 +109,5 @@ class Store:
             record = {"settings": settings} | _plain(header | {"results": results})
             lines = [f" {json.dumps(name)}: {json.dumps(value)}" for name, value in record.items()]
             files.write(path, ("{\n" + ",\n".join(lines) + "\n}\n").encode())
+            self.path("checkpoints", settings, ".safetensors").unlink(missing_ok=True)
             return record

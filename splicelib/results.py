@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from splicelib import InputError, blocks
 from splicelib.datasets import LAYOUTS
-from splicelib.experiments import localisation
+from splicelib.experiments import beyond, localisation
 from splicelib.experiments.localisation import BAPPY, MFCN, SGN
 from splicelib.methods import CLASSICAL
 from splicelib.records import Record, Settings, Store
@@ -111,6 +111,6 @@ class Detection:
 
 
 def fused(store: Store, method: str, experiment: str = "fused") -> Record:
-    if found := store.select("mixed", experiment=experiment, method=method):
+    if found := store.select(**beyond.job(method, experiment)):
         return found[-1]
     raise InputError(f"no record of the {method} model; run `splicelib reproduce --profile paper`")

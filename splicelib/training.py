@@ -32,7 +32,11 @@ class Network(nn.Module):
         return next(self.parameters()).device
 
     @staticmethod
-    def examples(image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
+    def learning_rate(epoch: int, epochs: int) -> float:
+        """0.001, then a tenth at half of the run and at three quarters: epochs 60 and 90 of 120."""
+        return 1e-3 * 0.1 ** ((epoch >= epochs / 2) + (epoch >= epochs * 3 / 4))
+
+    def examples(self, image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
         """Turn a photo into rows of training examples."""
         raise NotImplementedError
 
@@ -52,9 +56,9 @@ def cross_entropy(log_odds: Tensor, truth: Tensor, spliced_weight: float) -> Ten
     return F.binary_cross_entropy_with_logits(log_odds, truth, weight) / weight.mean()
 
 
-def learning_rate(epoch: int, epochs: int) -> float:
-    """0.001, then a tenth at half of the run and at three quarters: epochs 60 and 90 of 120."""
-    return 1e-3 * 0.1 ** ((epoch >= epochs / 2) + (epoch >= epochs * 3 / 4))
+def falling_rate(epoch: int, epochs: int) -> float:
+    """0.002, falling smoothly to nothing: for our own networks, whose runs are short."""
+    return 2e-3 * (1 - epoch / epochs) ** 1.5
 
 
 def seeded(network: Callable[..., Network], seed: int, **settings: Any) -> Network:
@@ -162,7 +166,7 @@ def fit(
         for epoch in range(len(history), epochs):
             start = time.perf_counter()
             torch.manual_seed(seed * 100_003 + epoch)
-            optimiser.param_groups[0]["lr"] = learning_rate(epoch, epochs)
+            optimiser.param_groups[0]["lr"] = network.learning_rate(epoch, epochs)
             log = {"loss": _epoch(network, optimiser, train, bar)}
             log["accuracy"] = accuracy(network, validation)
             if all(log["accuracy"] > earlier["accuracy"] for earlier in history):

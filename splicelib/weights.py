@@ -11,13 +11,16 @@ from torch import Tensor
 
 from splicelib import InputError, files
 
-FORMAT = 1
+FORMAT = 2
+
+
+def _plain(tensors: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
 
 
 def save(path: Path, tensors: dict[str, Tensor], about: dict[str, Any]) -> None:
     metadata = {"splicelib": json.dumps({**about, "format": FORMAT}, sort_keys=True)}
-    plain = {name: tensor.detach().cpu().contiguous() for name, tensor in tensors.items()}
-    files.write(path, serialise(plain, metadata))
+    files.write(path, serialise(_plain(tensors), metadata))
 
 
 def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
@@ -30,6 +33,11 @@ def load(path: Path) -> tuple[dict[str, Tensor], dict[str, Any]]:
     if about["format"] > FORMAT:
         raise InputError(f"{path}: format {about['format']} needs a newer splicelib")
     return tensors, about
+
+
+def fingerprint(tensors: dict[str, Tensor]) -> str:
+    """Name some weights by their values."""
+    return hashlib.sha256(serialise(_plain(tensors))).hexdigest()[:16]
 
 
 def digest(path: Path) -> str:

@@ -6,7 +6,8 @@ import torch
 
 from splicelib import crf, demo, devices, locate, training
 from splicelib.baselines.mfcn import MFCN
-from splicelib.fused import Fused
+from splicelib.fused import WITHHELD, Fused
+from splicelib.seams import Seams
 from splicelib.sgn import SGN
 
 pytestmark = pytest.mark.skipif(
@@ -15,10 +16,11 @@ pytestmark = pytest.mark.skipif(
 )
 
 
-@pytest.mark.parametrize("kind", [SGN, MFCN, Fused])
+@pytest.mark.parametrize("kind", [SGN, MFCN, Fused, Seams])
 def test_replayed_steps_train_as_ordinary_ones(kind, monkeypatch):
     monkeypatch.setattr(kind, "batch_size", 2)
     monkeypatch.setattr("splicelib.fused.DROP", 0)
+    monkeypatch.setattr("splicelib.fused.WITHHELD", dict.fromkeys(WITHHELD, 0))
     examples = [rows[:13] for rows in training.collect(kind(), demo.split().train[:13])]
 
     def losses():

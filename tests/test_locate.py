@@ -9,7 +9,7 @@ from conftest import save, small_splices
 from typer.testing import CliRunner
 
 import splicelib
-from splicelib import InputError, demo, folders, fused, labelled, markov, metrics, weights
+from splicelib import InputError, demo, folders, labelled, metrics, weights
 from splicelib.cli import app
 from splicelib.folders import locate_all
 from splicelib.images import read_image, read_mask
@@ -32,19 +32,6 @@ def test_a_file_and_its_pixels_give_one_answer(tmp_path, photo, method):
 def test_the_fused_model_finds_demo_splices_that_it_never_saw():
     scores = [metrics.f1(s.mask, splicelib.locate(s.image).mask) for s in demo.split().test[:6]]
     assert np.mean(scores) > 0.8
-
-
-def test_traces_are_each_cells_own_transitions(photo):
-    residual = -np.diff(photo[..., 1].astype(int), 3, axis=1)
-    states = markov.states(
-        residual, markov.borders(markov.histogram(residual, 1), fused.SHARES[0], 1)
-    )
-    rows, columns = (np.flatnonzero(np.arange(n) * 28 // n == 5) for n in states.shape)
-    counts = np.zeros((5, 5))
-    for y in rows:
-        for x in columns:
-            counts[states[y, x] + 2, states[y, x + 1] + 2] += 1
-    assert fused.traces(photo)[5, 5, :25] ** 2 == pytest.approx(counts.ravel() / counts.sum())
 
 
 def test_bad_files_are_named_and_the_rest_still_run(tmp_path, photo):

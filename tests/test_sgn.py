@@ -98,10 +98,10 @@ def test_the_edge_is_a_band_around_the_boundary():
 
 
 def test_the_schedule_keeps_its_shape():
-    assert [training.learning_rate(e, 120) for e in (59, 60, 89, 90)] == pytest.approx(
+    assert [SGN.learning_rate(e, 120) for e in (59, 60, 89, 90)] == pytest.approx(
         [1e-3, 1e-4, 1e-4, 1e-5]
     )
-    assert [training.learning_rate(e, 12) for e in (5, 6, 8, 9)] == pytest.approx(
+    assert [SGN.learning_rate(e, 12) for e in (5, 6, 8, 9)] == pytest.approx(
         [1e-3, 1e-4, 1e-4, 1e-5]
     )
 

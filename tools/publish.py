@@ -12,6 +12,7 @@ from pathlib import Path
 import nbformat
 
 from splicelib import files, records, results
+from splicelib.experiments import beyond
 from splicelib.experiments.localisation import rows, weights_behind
 from splicelib.reproduction import Experiments, reproduce
 
@@ -53,7 +54,7 @@ def store_records(out: Path = Path("build")) -> None:
                 (files.RECORDS / f"{name}.json").unlink()
     columbia = results.Comparison(store, "columbia")
     shipped = {f"{name}-columbia": columbia.runs(row) for name, row in results.NETWORK_ROWS.items()}
-    shipped["fused"] = store.select("mixed", experiment="fused", method="shipped")[-1:]
+    shipped["fused"] = store.select(**beyond.job("shipped"))
     for name, found in shipped.items():
         if found:
             files.write(

@@ -71,12 +71,7 @@ def fused_detection(profile: Profile) -> tuple[Table, str]:
             for name, scores in groups.items():
                 labels = [0] * len(real) + [1] * len(scores)
                 auc = "" if scores is real else float(roc_auc_score(labels, real + scores))
-                row = {
-                    "model": "specialist" if method in SPECIALISTS else method,
-                    "saved": saved,
-                    "photos": name,
-                    "count": len(scores),
-                }
+                row = {"model": method, "saved": saved, "photos": name, "count": len(scores)}
                 rows.append(
                     row | {"called spliced": proportion(np.array(scores) > 0.5), "AUC": auc}
                 )
@@ -85,16 +80,20 @@ def fused_detection(profile: Profile) -> tuple[Table, str]:
 
 
 def fused_ablation(profile: Profile) -> tuple[Table, str]:
-    """Mean F1 with each kind of evidence, with and without the CRF"""
-    rows = []
-    for method, name in (("traces", "Markov"), ("scene", "DINOv2"), ("general", "both")):
-        found = _results(profile, method)
+    """Mean F1 with each kind of evidence withheld, with and without the CRF"""
+    rows, without = [], results.fused(profile.store, "general", "ablation")["results"]
+    cases = {"all": _results(profile, "general")} | {
+        f"no {name}": without[kind]
+        for kind, name in (("traces", "Markov traces"), ("scene", "DINOv2"), ("seams", "seams"))
+    }
+    for name, found in cases.items():
         for map, crf in (("mask", "no"), ("final", "yes")):
             f1 = {
                 SETS[s]: over_photos(found[s]["scores"][map]["f1"]) for s in ("columbia", "casia")
             }
             rows.append({"evidence": name, "CRF": crf} | f1)
-    return Table(rows), "All of Columbia (none seen in training) and held-out CASIA; 95% intervals"
+    source = "The general model, not retrained, on all of Columbia (unseen) and held-out CASIA"
+    return Table(rows), f"{source}; 95% intervals"
 
 
 def fused_robustness(profile: Profile) -> tuple[Figure, str]:

@@ -25,6 +25,7 @@ EXPERIMENTS = {
     "distribution": detection.distribution,
     "detector": detection.accuracy,
     "fused": beyond.fused,
+    "ablation": beyond.ablation,
     "robustness": beyond.robustness,
 }
 
@@ -98,7 +99,6 @@ def jobs(
 
 def _one(root: Path, store: Store, settings: Settings) -> None:
     store.obtain(settings, lambda: EXPERIMENTS[settings["experiment"]](settings, root, store))
-    store.path("checkpoints", settings, ".safetensors").unlink(missing_ok=True)
 
 
 def run(
@@ -111,7 +111,7 @@ def run(
     """Run the experiments that have no record, and return how many there were."""
     have = store.everything()
     missing = [job for job in wanted if key(job, store.digests[job["dataset"]]) not in have]
-    # A fused model's examples fill 8 GB, so those jobs go one at a time unless asked otherwise.
+    # A fused model's examples fill 11 GB, so those jobs go one at a time unless asked otherwise.
     heavy = [] if workers or scheduler else [job for job in missing if job["dataset"] == "mixed"]
     light, work = [job for job in missing if job not in heavy], partial(_one, root, store)
     together = parallel.spread(work, light, workers or parallel.default_workers(), scheduler)
