@@ -17,7 +17,7 @@ from typing import Any
 from benchmarks import waits
 from benchmarks.jobs import JOBS
 
-BUDGET = 1.0  # seconds of repeats for each side
+BUDGET = 3.0  # seconds of repeats for each side
 
 
 def measure(name: str, side: int) -> tuple[float, float, Any]:

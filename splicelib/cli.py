@@ -1,5 +1,7 @@
 """The ``splicelib`` command. Each subcommand imports what it needs, so ``--help`` is instant."""
 
+import atexit
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -102,6 +104,9 @@ def check(root: Annotated[Path, Argument(help="The folder that holds the dataset
 
 
 def main() -> None:
+    # Sweeping all of torch's objects, as it loads and again at exit, took a third of a short run.
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
     try:
         app()
     except (InputError, OSError) as error:

@@ -36,6 +36,12 @@ def over_photos(scores: ArrayLike, weights: ArrayLike | None = None) -> Estimate
     return Estimate(value, value - below, value + above)
 
 
+def mean_score(scores: ArrayLike) -> Estimate:
+    """Return ``over_photos`` for a score that is at most 1, and end its interval there too."""
+    estimate = over_photos(scores)
+    return estimate._replace(high=min(estimate.high, 1.0))
+
+
 def over_splits(scores: ArrayLike) -> Estimate:
     """Return the mean over random halves, with Nadeau and Bengio's (2003) corrected interval.
 

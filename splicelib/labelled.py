@@ -15,7 +15,7 @@ from splicelib import InputError, checks, curriculum, datasets, models, records,
 from splicelib.datasets import Sample
 from splicelib.fused import Fused
 from splicelib.images import MIN_SIDE, judgeable
-from splicelib.intervals import over_photos, proportion
+from splicelib.intervals import mean_score, proportion
 from splicelib.methods import locate, weights_of
 from splicelib.scoring import score_maps
 from splicelib.training import FULL_SCHEDULE
@@ -105,7 +105,7 @@ def evaluate(folder: Path, method: str = "fused", model: Path | None = None) -> 
 
     yield f"{len(spliced)} spliced and {len(authentic)} authentic photos; 95% intervals in brackets"
     for row, scores in score_maps(tqdm(spliced, unit="photo"), maps)["scores"].items():
-        means = (f"{m.upper()} {over_photos(scores[m]).text()}" for m in ("f1", "mcc", "auc"))
+        means = (f"{m.upper()} {mean_score(scores[m]).text()}" for m in ("f1", "mcc", "auc"))
         yield f"{row}: {', '.join(means)}"
     alarms = [locate(sample.photo, method, model).spliced for sample in authentic]
     for kind, calls in (("spliced", caught), ("authentic", alarms)):

@@ -9,7 +9,7 @@ from splicelib import demo, plots, results
 from splicelib.exhibits.table import Table
 from splicelib.experiments.beyond import SPECIALISTS
 from splicelib.folders import overlay
-from splicelib.intervals import over_photos, proportion
+from splicelib.intervals import mean_score, proportion
 from splicelib.methods import locate
 from splicelib.plots import Figure
 from splicelib.profiles import Profile
@@ -46,7 +46,7 @@ def fused_targets(profile: Profile) -> tuple[Table, str]:
             if target is None
             else f"{target:.2f}: {'met' if np.mean(f1) >= target else 'missed'}"
         )
-        row = {"test photos": name, "count": len(f1), "F1": over_photos(f1), "our aim": aim}
+        row = {"test photos": name, "count": len(f1), "F1": mean_score(f1), "our aim": aim}
         rows.append(
             row
             | {
@@ -88,9 +88,7 @@ def fused_ablation(profile: Profile) -> tuple[Table, str]:
     }
     for name, found in cases.items():
         for map, crf in (("mask", "no"), ("final", "yes")):
-            f1 = {
-                SETS[s]: over_photos(found[s]["scores"][map]["f1"]) for s in ("columbia", "casia")
-            }
+            f1 = {SETS[s]: mean_score(found[s]["scores"][map]["f1"]) for s in ("columbia", "casia")}
             rows.append({"evidence": name, "CRF": crf} | f1)
     source = "The general model, not retrained, on all of Columbia (unseen) and held-out CASIA"
     return Table(rows), f"{source}; 95% intervals"
@@ -104,7 +102,7 @@ def fused_robustness(profile: Profile) -> tuple[Figure, str]:
         clean = _results(profile, "shipped")[name]["scores"]["final"]["f1"]
         for at, kind in zip(axes[0], ("jpeg", "scale")):
             steps = {"as is": clean} | worse[name][kind]
-            estimates = [over_photos(f1) for f1 in steps.values()]
+            estimates = [mean_score(f1) for f1 in steps.values()]
             plots.points(at, range(len(steps)), estimates, fmt=marker, label=SETS[name])
             at.set_xticks(range(len(steps)), steps)
     axes[0, 0].set(xlabel="JPEG quality", ylabel="mean F1", ylim=(0, 1.02))

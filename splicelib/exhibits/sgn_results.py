@@ -9,7 +9,7 @@ from splicelib import plots
 from splicelib.claims import gain
 from splicelib.exhibits.table import Table
 from splicelib.experiments.localisation import RATIOS, variant
-from splicelib.intervals import Estimate, over_photos
+from splicelib.intervals import Estimate, mean_score
 from splicelib.plots import Figure
 from splicelib.profiles import Profile
 from splicelib.results import NAMES, NOT_RUN, RIVALS, Comparison, comparisons
@@ -20,7 +20,7 @@ INTERVALS = "95% intervals over photos"
 
 
 def _mean(scores: NDArray | None) -> Estimate | None:
-    return None if scores is None else over_photos(scores)
+    return None if scores is None else mean_score(scores)
 
 
 def _sources(profile: Profile) -> str:
