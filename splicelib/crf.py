@@ -40,7 +40,10 @@ def _appearance(bands: list[Band], sigma_alpha: float, sigma_beta: float) -> Fil
     norm = blur(sizes).rsqrt()
 
     def apply(s: Tensor) -> Iterator[Tensor]:
-        totals = [torch.bincount(b.cell.view(-1), s[b.rows].view(-1))[1:] for b in bands]
+        totals = [
+            s.new_zeros(count + 1).scatter_add_(0, band.cell.view(-1), s[band.rows].view(-1))[1:]
+            for band, count in zip(bands, counts)
+        ]
         blurred = norm * blur(norm * torch.cat(totals))
         for band, values in zip(bands, blurred.split(counts)):
             yield look_up(F.pad(values, (1, 0)), band.cell)
@@ -73,9 +76,10 @@ def _smoothness(bands: list[Band], sigma_gamma: float) -> Filter:
             torch.mul(s[top:bottom], by_y[top:bottom], out=seen[:, :width]).mul_(by_x)
             lanes = seen.view(1, len(seen), -1, LANES).permute(0, 3, 1, 2)
             lanes = F.conv2d(lanes, down, padding=(radius, 0), groups=LANES)
+            lanes = lanes[:, :, rows.start - top : rows.stop - top]
             lanes = F.conv2d(lanes, across, padding=(0, reach))
-            blurred = lanes.permute(0, 2, 3, 1).reshape(seen.shape)
-            yield blurred[rows.start - top : rows.stop - top, :width].mul_(by_y[rows]).mul_(by_x)
+            blurred = lanes.permute(0, 2, 3, 1).reshape(-1, width + spare)
+            yield blurred[:, :width].mul_(by_y[rows]).mul_(by_x)
 
     return apply
 

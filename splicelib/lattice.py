@@ -16,11 +16,14 @@ from torch import Tensor
 
 Filter = Callable[[Tensor], Tensor]
 LARGEST_TABLE = 1 << 26
+SHARED = 1 << 17  # with fewer look-ups, passing the table between cores costs more than it saves
 FINE = 1 << 24  # a point's place within its cube is kept to this many parts
 
 
 def look_up(table: Tensor, places: Tensor) -> Tensor:
-    """Return ``table[places]`` for rows of places. Written this way, the cores share the rows."""
+    """Return ``table[places]`` for rows of places. The cores share the rows if there are many."""
+    if places.numel() < SHARED:
+        return table.index_select(0, places.view(-1)).view_as(places)
     return table.expand(len(places), -1).gather(1, places)
 
 
@@ -37,9 +40,13 @@ def number(codes: Tensor, possible: int) -> tuple[Tensor, Filter]:
             return place * (distinct.take(place - 1) == wanted)
 
         return distinct, search
-    occurs = torch.zeros(possible, dtype=torch.bool, device=codes.device)
-    distinct = occurs.index_fill_(0, codes.view(-1), True).nonzero()[:, 0]
-    table = torch.zeros_like(occurs, dtype=torch.int32)
+    occurs = torch.zeros(possible // 8 + 1, 8, dtype=torch.uint8, device=codes.device)
+    occurs.view(-1).scatter_(0, codes.view(-1), occurs.new_ones(1).expand(codes.numel()))
+    eights = occurs.view(torch.int64).view(-1)  # most are empty, so pass them eight at a time
+    used = eights.nonzero()[:, 0]
+    place = eights.index_select(0, used).view(torch.uint8).nonzero()[:, 0]
+    distinct = (place & 7).add_(used.index_select(0, place >> 3), alpha=8)
+    table = torch.zeros(possible, dtype=torch.int32, device=codes.device)
     table[distinct] = torch.arange(1, len(distinct) + 1, dtype=table.dtype, device=table.device)
     return distinct, lambda wanted: look_up(table, wanted).long()
 

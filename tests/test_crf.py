@@ -64,6 +64,20 @@ def test_the_lattice_is_nearly_a_gaussian(rng):
     assert np.abs(found.numpy() - kernel @ values / kernel.sum(1)).mean() < 0.04
 
 
+@pytest.mark.parametrize("shared", [0, 1 << 30])
+@pytest.mark.parametrize("possible", [1, 7, 8, 9, 1000, 10**6])  # the last is sorted, not tabled
+def test_codes_are_numbered_as_numpy_does(rng, monkeypatch, possible, shared):
+    monkeypatch.setattr(lattice, "SHARED", shared)
+    codes, asked = torch.tensor(rng.integers(possible, size=(2, 3, 100)))
+    codes[0, 0] = possible - 1
+    distinct, find = lattice.number(codes, possible)
+    expected, numbers = np.unique(codes, return_inverse=True)
+    assert np.array_equal(distinct, expected) and np.array_equal(
+        find(codes).ravel(), numbers.ravel() + 1
+    )
+    assert np.array_equal(find(asked) > 0, np.isin(asked, expected))
+
+
 @pytest.mark.parametrize("scale", [0.1, 1, 3])
 def test_lattice_keys_never_collide(rng, monkeypatch, scale):
     features = torch.tensor(scale * rng.random((5, 3000)) * [[9], [1], [5], [3], [7]]).float()

@@ -102,3 +102,9 @@ def test_the_spread_between_seeds_widens_an_interval():
     seeds = np.array([0.5, 0.6, 0.7])
     expected = stats.t.interval(0.95, 2, 0.6, stats.sem(seeds))
     assert intervals.over_photos(np.tile(seeds[:, None], 45))[1:] == pytest.approx(expected)
+
+
+def test_a_scores_interval_ends_at_one():
+    influences = [1.04, 1.03, 1.02, 1.01, 0.85]  # a pooled AUC of 0.99
+    assert intervals.over_photos(influences).high > 1
+    assert intervals.mean_score(influences) == (*intervals.over_photos(influences)[:2], 1)
