@@ -8,7 +8,7 @@ from torch import Tensor
 from splicelib.lattice import number
 from splicelib.threads import slices
 
-BAND = 1 << 18  # about this many pixels are worked on at once, so that they stay in the cache
+BAND = 1 << 19  # about this many pixels are worked on at once, so that they stay in the cache
 MOST_CELLS = 3_000_000  # about 1 GB; past it, cells grow and the result is less exact
 
 

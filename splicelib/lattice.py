@@ -27,10 +27,11 @@ def look_up(table: Tensor, places: Tensor) -> Tensor:
     return table.expand(len(places), -1).gather(1, places)
 
 
-def number(codes: Tensor, possible: int) -> tuple[Tensor, Filter]:
+def number(codes: Tensor, possible: int, strangers: bool = False) -> tuple[Tensor, Filter]:
     """Return the codes that occur, in order, and a function that finds codes among them.
 
-    Codes lie below ``possible``. The function numbers them from 1, and gives 0 for a stranger.
+    Codes lie below ``possible``. The function numbers them from 1. Only with ``strangers`` may it be
+    asked for a code that does not occur, and it then gives 0.
     """
     if possible > min(64 * codes.numel(), LARGEST_TABLE):  # then sorting is cheaper than a table
         distinct = codes.unique()
@@ -46,7 +47,7 @@ def number(codes: Tensor, possible: int) -> tuple[Tensor, Filter]:
     used = eights.nonzero()[:, 0]
     place = eights.index_select(0, used).view(torch.uint8).nonzero()[:, 0]
     distinct = (place & 7).add_(used.index_select(0, place >> 3), alpha=8)
-    table = torch.zeros(possible, dtype=torch.int32, device=codes.device)
+    table = (codes.new_zeros if strangers else codes.new_empty)(possible, dtype=torch.int32)
     table[distinct] = torch.arange(1, len(distinct) + 1, dtype=table.dtype, device=table.device)
     return distinct, lambda wanted: look_up(table, wanted).long()
 
@@ -101,7 +102,8 @@ def gaussian_filter(features: Tensor) -> Filter:
     keys, weights = _simplices(features, steps)
     axes = torch.cat([steps, -steps.sum()[None]])
     margin, (least, most) = int(axes.abs().max()), keys.aminmax()
-    distinct, find = number(keys.sub_(least - margin), int(most - least) + 2 * margin + 1)
+    possible = int(most - least) + 2 * margin + 1
+    distinct, find = number(keys.sub_(least - margin), possible, strangers=True)
     corners = find(keys)
     # Corner 0 stands for every neighbour that no point uses. It stays empty.
     both_ways = torch.stack([axes, -axes], 1)[..., None]

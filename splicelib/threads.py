@@ -22,8 +22,9 @@ def quiet_blas() -> AbstractContextManager:
 
 
 def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+    jobs = list(items)
     with quiet_blas(), ThreadPoolExecutor(cpu_count()) as pool:
-        return list(pool.map(work, items))
+        return list(pool.map(work, jobs) if len(jobs) > 1 else map(work, jobs))
 
 
 def slices(length: int, size: int) -> list[slice]:

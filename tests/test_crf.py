@@ -70,7 +70,7 @@ def test_codes_are_numbered_as_numpy_does(rng, monkeypatch, possible, shared):
     monkeypatch.setattr(lattice, "SHARED", shared)
     codes, asked = torch.tensor(rng.integers(possible, size=(2, 3, 100)))
     codes[0, 0] = possible - 1
-    distinct, find = lattice.number(codes, possible)
+    distinct, find = lattice.number(codes, possible, strangers=True)
     expected, numbers = np.unique(codes, return_inverse=True)
     assert np.array_equal(distinct, expected) and np.array_equal(
         find(codes).ravel(), numbers.ravel() + 1

@@ -28,4 +28,5 @@ def noi1(photo: Photo) -> NDArray:
         blocks = np.sort(np.abs(both).transpose(0, 2, 1, 3).reshape(-1, columns, 64))
         return (blocks[..., 31] + blocks[..., 32]) / 2 / 0.6745
 
-    return by_strips(work, rows, max(4, 2**10 // columns))
+    small = rows * columns < 2**11  # then starting threads costs more than they save
+    return by_strips(work, rows, rows if small else max(4, 2**9 // columns))
