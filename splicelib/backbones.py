@@ -68,7 +68,6 @@ def global_feature(image: NDArray) -> Tensor:
 @cache
 def _frozen_dino() -> nn.Module:
     from timm import create_model
-    from timm.layers import Attention
     from timm.models.vision_transformer import checkpoint_filter_fn
 
     with torch.device("meta"):
@@ -79,9 +78,9 @@ def _frozen_dino() -> nn.Module:
         for layer in network.modules():
             if isinstance(layer, nn.Linear):
                 layer.bfloat16()  # once, and not for each photo
-            elif isinstance(layer, Attention):
-                # In bfloat16, two plain products take half the time of the fused kernel.
-                layer.fused_attn = False  # type: ignore[misc]
+        for block in network.get_submodule("blocks").children():
+            # In bfloat16, two plain products take half the time of the fused kernel.
+            block.attn.fused_attn = False  # type: ignore[union-attr]
     return network.eval().to(device)
 
 

@@ -30,8 +30,8 @@ def look_up(table: Tensor, places: Tensor) -> Tensor:
 def number(codes: Tensor, possible: int, strangers: bool = False) -> tuple[Tensor, Filter]:
     """Return the codes that occur, in order, and a function that finds codes among them.
 
-    Codes lie below ``possible``. The function numbers them from 1. Only with ``strangers`` may it be
-    asked for a code that does not occur, and it then gives 0.
+    Codes lie below ``possible``. The function numbers them from 1. Only with ``strangers`` may it
+    be asked for a code that does not occur, and it then gives 0.
     """
     if possible > min(64 * codes.numel(), LARGEST_TABLE):  # then sorting is cheaper than a table
         distinct = codes.unique()

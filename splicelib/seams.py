@@ -1,6 +1,6 @@
 """A small network that looks for seams: borders that a knife made, and not a lens.
 
-It sees only a photo's finest detail, 50 pixels at a time, so it cannot judge by the scene.
+It sees only a photo's finest detail, about 60 pixels at a time, so it cannot judge by the scene.
 """
 
 import numpy as np
@@ -90,6 +90,5 @@ class Seams(Network):
         found, features = self.eval()(torch.from_numpy(image)[None].to(self.device))
         chances = F.adaptive_max_pool2d(found[0, :1], PARTS * GRID).sigmoid()
         means = F.adaptive_avg_pool2d(features.float(), GRID)[0]
-        return means.permute(1, 2, 0).cpu(), F.pixel_unshuffle(chances, PARTS).permute(
-            1, 2, 0
-        ).cpu()
+        parts = F.pixel_unshuffle(chances, PARTS)
+        return means.permute(1, 2, 0).cpu(), parts.permute(1, 2, 0).cpu()

@@ -111,10 +111,8 @@ def fused(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     method, sets = settings["method"], _splits(root, settings["method"])
     cache = store.path("cache", {"experiment": "lessons", "dataset": "mixed", "seams": SEAMS}, "")
     adapting = method != "general"
-    if adapting:
-        network = Model.load(_trained("general", root, store)).network
-    else:
-        network = training.seeded(Fused, 0)
+    start = _trained("general", root, store) if adapting else None
+    network = Model.load(start).network if start else training.seeded(Fused, 0)
     assert isinstance(network, Fused)
     if not adapting:
         train, validation, _ = _sources(sets)
