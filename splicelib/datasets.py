@@ -145,7 +145,7 @@ def find(name: str, root: File) -> list[Sample]:
 
 def load(name: str, root: File, authentic: bool = False) -> list[Sample]:
     """Return a dataset's spliced photos, or its authentic ones, in order of name."""
-    samples = [sample for sample in find(name, root) if (not sample.has_mask) == authentic]
+    samples = [sample for sample in find(name, root) if sample.has_mask != authentic]
     if not samples:
         raise InputError(
             f"{LAYOUTS[name].title}: no {'authentic' if authentic else 'spliced'} photos under "

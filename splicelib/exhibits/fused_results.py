@@ -7,7 +7,7 @@ from sklearn.metrics import roc_auc_score
 
 from splicelib import demo, plots, results
 from splicelib.exhibits.table import Table
-from splicelib.experiments.beyond import SPECIALISTS
+from splicelib.experiments.beyond import SPECIALISTS, WITH_SPLICES
 from splicelib.folders import overlay
 from splicelib.intervals import mean_score, proportion
 from splicelib.methods import locate
@@ -65,8 +65,7 @@ def fused_detection(profile: Profile) -> tuple[Table, str]:
         for suffix, saved in (("", "as shot"), (", JPEG 85", "JPEG 85")):
             real = [score for scores in found.values() for score in scores[f"authentic{suffix}"]]
             groups = {"authentic": real} | {
-                f"{SETS[name]} splices": found[name][f"spliced{suffix}"]
-                for name in ("columbia", "casia")
+                f"{SETS[name]} splices": found[name][f"spliced{suffix}"] for name in WITH_SPLICES
             }
             for name, scores in groups.items():
                 labels = [0] * len(real) + [1] * len(scores)
@@ -88,7 +87,7 @@ def fused_ablation(profile: Profile) -> tuple[Table, str]:
     }
     for name, found in cases.items():
         for map, crf in (("mask", "no"), ("final", "yes")):
-            f1 = {SETS[s]: mean_score(found[s]["scores"][map]["f1"]) for s in ("columbia", "casia")}
+            f1 = {SETS[s]: mean_score(found[s]["scores"][map]["f1"]) for s in WITH_SPLICES}
             rows.append({"evidence": name, "CRF": crf} | f1)
     source = "The general model, not retrained, on all of Columbia (unseen) and held-out CASIA"
     return Table(rows), f"{source}; 95% intervals"

@@ -12,10 +12,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from splicelib import camera, curriculum, datasets, devices, metrics, training, weights
+from splicelib import camera, curriculum, datasets, metrics, training
 from splicelib.curriculum import Lesson
 from splicelib.datasets import Sample
-from splicelib.experiments.localisation import weights_behind
+from splicelib.experiments.localisation import header, trained
 from splicelib.fused import WITHHELD, Fused
 from splicelib.images import recompress
 from splicelib.models import Model
@@ -101,20 +101,14 @@ def _test(model: Model, samples: Sequence[Sample], detect: bool) -> dict[str, An
     return results | {"detection": scores}
 
 
-def _trained(method: str, root: Path, store: Store) -> Path:
-    needed = job(method)
-    return weights_behind(store.obtain(needed, lambda: fused(needed, root, store)), store)
-
-
 def fused(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Train one fused model, save it, and score what was saved on the held-out photos."""
     method, sets = settings["method"], _splits(root, settings["method"])
     cache = store.path("cache", {"experiment": "lessons", "dataset": "mixed", "seams": SEAMS}, "")
-    adapting = method != "general"
-    start = _trained("general", root, store) if adapting else None
+    start = None if method == "general" else trained(job("general"), fused, root, store)
     network = Model.load(start).network if start else training.seeded(Fused, 0)
     assert isinstance(network, Fused)
-    if not adapting:
+    if not start:
         train, validation, _ = _sources(sets)
         forged = curriculum.forged("seams", train, SEAMS["forged"])
         held_out = curriculum.forged("seams-validation", validation, SEAM_CHECKS)
@@ -122,28 +116,27 @@ def fused(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
         network.finder.load_state_dict(finder)
     checkpoint, path = (store.path(f, settings, ".safetensors") for f in ("checkpoints", "weights"))
     lessons, epochs = _lessons(sets, method, settings["forged"]), settings["epochs"]
-    taught = curriculum.teach(network, *lessons, epochs, cache, checkpoint, adapting)
+    taught = curriculum.teach(network, *lessons, epochs, cache, checkpoint, adapting=bool(start))
     taught.save(path)
     model, detect = Model.load(path), method not in SPECIALISTS
     tested = ["columbia"] if method in SPECIALISTS else sets
     results = {name: _test(model, sets[name].test, detect) for name in tested}
-    about = {"device": devices.describe(), "weights": weights.digest(path)}
-    return results | {"crf": model.crf, "history": taught.history, "about": about}
+    return results | {"crf": model.crf, "history": taught.history, "about": header(path)}
 
 
 def ablation(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Score a model with each kind of evidence withheld in turn, as it was at times in training."""
-    path = _trained(settings["method"], root, store)
+    path = trained(job(settings["method"]), fused, root, store)
     model, sets, results = Model.load(path), _splits(root, settings["method"]), {}
     for kind in WITHHELD:
         model.network.settings["evidence"] = [other for other in WITHHELD if other != kind]
         results[kind] = {name: _test(model, sets[name].test, False) for name in WITH_SPLICES}
-    return results | {"about": {"device": devices.describe(), "weights": weights.digest(path)}}
+    return results | {"about": header(path)}
 
 
 def robustness(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Score a model on its held-out splices after JPEG compression, and after downscaling."""
-    path = _trained(settings["method"], root, store)
+    path = trained(job(settings["method"]), fused, root, store)
     model, results = Model.load(path), {}
 
     def scores(image: NDArray, mask: NDArray) -> list[float]:
@@ -158,4 +151,4 @@ def robustness(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
             "jpeg": dict(zip(map(str, QUALITIES), f1)),
             "scale": dict(zip(map(str, SCALES), f1[len(QUALITIES) :])),
         }
-    return results | {"about": {"device": devices.describe(), "weights": weights.digest(path)}}
+    return results | {"about": header(path)}

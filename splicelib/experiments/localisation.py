@@ -1,6 +1,7 @@
 """The SGN paper's experiments: train on a split, then score its test photos."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -54,6 +55,16 @@ def weights_behind(record: Record, store: Store) -> Path:
     raise InputError(f"the weights {record['weights']} are gone; delete their record and run again")
 
 
+def trained(settings: Settings, experiment: Callable[..., Any], root: Path, store: Store) -> Path:
+    """Return the weights of a training experiment, running it first if it has no record."""
+    return weights_behind(store.obtain(settings, lambda: experiment(settings, root, store)), store)
+
+
+def header(path: Path) -> dict[str, Any]:
+    """Return what a record says of the weights that it scored, and of where it did."""
+    return {"device": devices.describe(), "weights": weights.digest(path)}
+
+
 def score_model(model: models.Model, samples: list[Sample]) -> dict[str, Any]:
     """Score each of a model's maps, and for a patch network its two accuracies (Table 2)."""
     patches: dict[str, list[float]] = {"classification": [], "segmentation": []}
@@ -85,7 +96,7 @@ def network(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     start = time.perf_counter()
     results = score_model(models.Model.load(path), split.test)
     seconds = sum(epoch["seconds"] for epoch in model.history) + time.perf_counter() - start
-    about = {"device": devices.describe(), "weights": weights.digest(path), "seconds": seconds}
+    about = header(path) | {"seconds": seconds}
     return results | {"crf": model.crf, "history": model.history, "about": about}
 
 
@@ -101,9 +112,8 @@ def classical(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
 
 def backends(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
     """Refine one trained SGN's maps with both CRF backends, and count where they agree."""
-    trained = settings | {"experiment": "network"}
-    record = store.obtain(trained, lambda: network(trained, root, store))
-    model, same = models.Model.load(weights_behind(record, store)), []
+    path = trained(settings | {"experiment": "network"}, network, root, store)
+    model, same = models.Model.load(path), []
 
     def maps(sample: Sample, image: NDArray) -> dict[str, NDArray]:
         mask = model.network.predict(image)["mask"]
@@ -112,5 +122,4 @@ def backends(settings: Settings, root: Path, store: Store) -> dict[str, Any]:
         return both
 
     results = score_maps(split_of(settings, root).test, maps)
-    about = {"device": devices.describe(), "weights": record["weights"]}
-    return results | {"same": same, "about": about}
+    return results | {"same": same, "about": header(path)}
