@@ -1,4 +1,4 @@
-"""The two pretrained networks, from Hugging Face. Random weights are never a fallback."""
+"""The pretrained networks, from Hugging Face. Random weights are never a fallback."""
 
 import hashlib
 import os
@@ -8,7 +8,7 @@ from pathlib import Path
 import torch
 from huggingface_hub import hf_hub_download, try_to_load_from_cache
 from numpy.typing import NDArray
-from safetensors.torch import load
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from splicelib import InputError
@@ -16,13 +16,13 @@ from splicelib.images import resize
 from splicelib.runtime import devices
 
 RESNET = "timm/resnet18.tv_in1k"  # torchvision's ImageNet weights
-DINO = "timm/vit_small_patch14_dinov2.lvd142m"
+DINO = {size: f"timm/vit_{size}_patch14_dinov2.lvd142m" for size in ("small", "base")}
 FILE = "model.safetensors"
 SHA256 = {
     RESNET: "694f673df6520a3158624e8a89af086f59923ee4cd7436fe5bc3bc71d295ad81",
-    DINO: "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    DINO["small"]: "04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    DINO["base"]: "55cbb5d887b336d430e649c277b85a1429e724871f9d02ac16203235886d8c7b",
 }
-GRID = 28
 
 
 def pretrained(repository: str) -> dict[str, Tensor]:
@@ -32,18 +32,19 @@ def pretrained(repository: str) -> dict[str, Tensor]:
     path = placed if placed.is_file() else try_to_load_from_cache(repository, FILE)
     try:
         path = path if isinstance(path, str | Path) else hf_hub_download(repository, FILE)
-        content = Path(path).read_bytes()
+        with open(path, "rb") as file:
+            digest = hashlib.file_digest(file, "sha256").hexdigest()
     except Exception as error:  # the hub's client raises many kinds, and they vary by version
         raise InputError(
             f"cannot load the pretrained {repository} ({type(error).__name__}). Download "
             f"https://huggingface.co/{repository}/resolve/main/{FILE} and save it as {placed}"
         ) from error
-    if hashlib.sha256(content).hexdigest() != SHA256[repository]:
+    if digest != SHA256[repository]:
         raise InputError(
             f"{path} is not the {repository} that our weights were trained with: its SHA-256 "
             f"should be {SHA256[repository]}. Save that file as {placed}"
         )
-    return load(content)
+    return load_file(path)
 
 
 def normalise(pixels: Tensor) -> Tensor:
@@ -75,31 +76,3 @@ def global_feature(image: NDArray) -> Tensor:
     small = torch.from_numpy(resize(image, 224, 224)).to(devices.default())
     with devices.full_precision(small.device):
         return _frozen_resnet(small.device)(normalise(small[None]))[0]
-
-
-@cache
-def _frozen_dino(device: torch.device, bfloat16: bool) -> nn.Module:
-    from timm import create_model
-    from timm.models.vision_transformer import checkpoint_filter_fn
-
-    with torch.device("meta"):
-        network = create_model(DINO.split("/")[1], img_size=14 * GRID)
-    network.load_state_dict(checkpoint_filter_fn(pretrained(DINO), network), assign=True)  # type: ignore[arg-type]
-    if device.type == "cpu" and bfloat16:
-        for layer in network.modules():
-            if isinstance(layer, nn.Linear):
-                layer.bfloat16()  # once, and not for each photo
-        for block in network.get_submodule("blocks").children():
-            # In bfloat16, two plain products take half the time of the fused kernel.
-            block.attn.fused_attn = False  # type: ignore[union-attr]
-    return network.eval().to(device)
-
-
-@torch.no_grad()
-def cell_features(image: NDArray) -> Tensor:
-    """Describe each cell of a 28×28 grid by DINOv2's layers 4, 8 and 12: (28, 28, 3, 384)."""
-    small = torch.from_numpy(resize(image, 14 * GRID, 14 * GRID)).to(devices.default())
-    dino = _frozen_dino(small.device, devices.has_bfloat16())
-    with devices.mixed_precision(small.device):
-        layers = dino.get_intermediate_layers(normalise(small[None]), [3, 7, 11])  # type: ignore[operator]
-    return torch.stack(layers, 2).float().reshape(GRID, GRID, 3, -1).cpu()

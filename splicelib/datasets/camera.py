@@ -83,6 +83,7 @@ def shrink(image: NDArray, mask: NDArray, scale: float) -> tuple[NDArray, NDArra
 
 def publish(image: NDArray, mask: NDArray, rng: Generator) -> tuple[NDArray, NDArray]:
     """Return a finished photo as a website would serve it: often smaller, and always a JPEG."""
-    if rng.random() < 0.45:
-        image, mask = shrink(image, mask, rng.uniform(0.55, 0.95))
+    scale = rng.uniform(0.55, 0.95)
+    if rng.random() < 0.5 and scale * max(mask.shape) > 360:
+        image, mask = shrink(image, mask, scale)
     return _jpeg(image, rng, 60), mask

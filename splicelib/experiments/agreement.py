@@ -15,6 +15,8 @@ TOLERANCES = {
     "network": 0.10,
     "backends": 0.10,
     "fused": 0.05,
+    "tests": 0.05,
+    "controls": 0.02,
     "ablation": 0.05,
     "robustness": 0.05,
     "detector": 0.005,

@@ -12,8 +12,11 @@ import torch
 from numpy.typing import ArrayLike, NDArray
 
 from splicelib import crf, metrics
+from splicelib.baselines.main_object import main_object
 from splicelib.datasets import Sample, splits
-from splicelib.fused import Fused, composites
+from splicelib.datasets.collections import Source, Thing
+from splicelib.fused import Fused, composites, stages
+from splicelib.fused.pool import Pool
 from splicelib.markov import MODELS, MarkovFeatures, dwt, search
 from splicelib.methods import CLASSICAL, locate, trained
 from splicelib.network import seeded
@@ -112,14 +115,24 @@ def _wavelets() -> Iterator[float]:
     yield from _moments(dwt(pixels, padding="periodization")) + _moments(dwt(pixels, 1, "meyer102"))
 
 
+def _pool() -> Pool:
+    image, mask = _splice().read()
+    things = [Thing("person", mask), Thing("backdrop", np.indices(mask.shape)[0] < 40)]
+    photos = [Source(str(i), np.roll(image, i, 2), lambda shape: things) for i in range(3)]
+    return Pool({"discs": (1, photos)})
+
+
 def _fused() -> Iterator[float]:
-    network, batch = seeded(Fused, 0).eval(), _splice().read()
-    yield network.loss(*network.examples(*batch))[0].item()
-    found = network.predict(batch[0])
-    yield from (*_moments(found["mask"]), float(found["score"]))
-    for seed in (1, 2):
-        image, mask = composites.variation(_splice(), np.random.default_rng(seed))
-        yield from (image.mean(), mask.mean())
+    """Make each kind of composite, then train for two steps on the disc, and predict."""
+    pool, (image, mask) = _pool(), _splice().read()
+    for name, (share, make) in composites.KINDS.items():
+        yield share
+        if name != "screenshots":  # whose letters depend on the machine's FreeType
+            yield from (part.mean() for part in make(pool, np.random.default_rng(1)))
+    network = seeded(Fused, 0, rank=2, side=56, layers=(1, 2))
+    log = stages.train(network, [(1, lambda rng: (image, mask))], 8, 1e-4, 0, None, False)[0]
+    found = network.predict(image)
+    yield from (log["loss"], log["boundary"], *_moments(found["mask"]), float(found["score"]))
 
 
 PROBES: dict[str, Callable[[], Iterable[float]]] = {
@@ -133,6 +146,7 @@ PROBES: dict[str, Callable[[], Iterable[float]]] = {
     "wavelets": _wavelets,
     "search": _search,
     "fused": _fused,
+    "main_object": lambda: _moments(main_object(_splice().image)),
     **{method: partial(_classical, method) for method in CLASSICAL},
 }
 

@@ -6,18 +6,25 @@ from splicelib.experiments.settings import (
     DistributionSettings,
     FusedSettings,
     NetworkSettings,
-    Schedule,
     Settings,
+    Stage,
 )
 from splicelib.markov import MODELS
 
 SEEDS = 3
-BOUNDARY_DETECTOR = Schedule(forged=4800, epochs=10)
-FUSED = {  # how many synthetic photos each model sees, and how often
-    "general": Schedule(forged=7200, epochs=10),
-    "shipped": Schedule(forged=5600, epochs=4),
-    "random": Schedule(forged=0, epochs=16),
-    "grouped": Schedule(forged=0, epochs=16),
+# The fused model learns most cheaply from small pictures, so it sees larger ones only later.
+GENERAL = Stage(photos=10_000, side=224, rate=7e-4), Stage(photos=1500, side=336, rate=2.5e-4)
+WITH_COLUMBIA = Stage(photos=1000, side=336, rate=2e-4, columbia=0.3)
+SPECIALIST_EPOCHS = 12
+ABLATION_STAGE = Stage(photos=2400, side=224, rate=7e-4)
+ABLATIONS: dict[str, dict[str, object]] = {  # each is trained anew, for that one stage
+    "all": {},
+    "no adapters": {"rank": 0},
+    "DINOv2-small": {"backbone": "small"},
+    "no noise features": {"evidence": ("semantic", "boundary")},
+    "no boundaries": {"evidence": ("noise", "semantic")},
+    "no semantic features": {"evidence": ("noise", "boundary")},
+    "no heads or backdrops": {"without": ("heads", "backdrops")},
 }
 
 
@@ -55,16 +62,34 @@ def markov(dataset: str) -> list[Settings]:
     return [DistributionSettings(dataset=dataset), *dict.fromkeys(found)]
 
 
-def fused(method: str) -> FusedSettings:
-    return FusedSettings(method=method, seams=BOUNDARY_DETECTOR, **dict(FUSED[method]))
+def general() -> FusedSettings:
+    """Return the last stage that has not seen Columbia."""
+    return FusedSettings(stages=GENERAL, backbone="base", rank=16)
+
+
+def shipped() -> FusedSettings:
+    return general().but(stages=(*GENERAL, WITH_COLUMBIA))
+
+
+def fused_models() -> dict[str, FusedSettings]:
+    """Name every fused model that is trained, each after the one that it goes on from."""
+    found = {f"stage {n}": general().but(stages=GENERAL[:n]) for n in range(1, len(GENERAL))}
+    found |= {"general": general(), "shipped": shipped()}
+    for split in ("random", "grouped"):
+        found[split] = general().but(method=split, epochs=SPECIALIST_EPOCHS)
+    short = general().but(stages=[ABLATION_STAGE])
+    return found | {name: short.but(**changes) for name, changes in ABLATIONS.items()}
 
 
 def all_fused() -> list[FusedSettings]:
-    checks = [
-        fused("general").but(experiment="ablation"),
-        fused("shipped").but(experiment="robustness"),
+    """Return the fused model's experiments, the most needed first."""
+    models = fused_models()
+    found = [job for name, job in models.items() if name not in ABLATIONS]
+    found += [job.but(experiment="tests") for job in (shipped(), general())]
+    found += [FusedSettings(experiment="controls"), shipped().but(experiment="robustness")]
+    return found + [
+        models[name].but(experiment=e) for name in ABLATIONS for e in ("fused", "tests")
     ]
-    return [*map(fused, FUSED), *checks]
 
 
 def describe(job: Settings) -> str:

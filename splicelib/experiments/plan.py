@@ -12,6 +12,7 @@ from tqdm import tqdm
 from splicelib import InputError, datasets
 from splicelib.datasets import blocks, checks
 from splicelib.experiments import detection, fused_model, jobs, localisation, staleness
+from splicelib.experiments.fused_data import Photos
 from splicelib.experiments.records import NetworkRecord
 from splicelib.experiments.settings import DATASETS, FULL_SCHEDULE, ClassicalSettings, Settings
 from splicelib.experiments.store import Finished, Store, key
@@ -26,7 +27,8 @@ EXPERIMENTS: dict[str, Callable[..., Finished]] = {
     "distribution": detection.distribution,
     "detector": detection.accuracy,
     "fused": fused_model.fused,
-    "ablation": fused_model.ablation,
+    "tests": fused_model.tests,
+    "controls": fused_model.controls,
     "robustness": fused_model.robustness,
 }
 
@@ -36,15 +38,13 @@ def digests(root: Path, part: str) -> dict[str, str]:
     if part == "markov":
         usable = blocks.source(root) == "grey" or checks.complete("columbia", root)
         return {blocks.source(root): blocks.load(root).digest()} if usable else {}
-    if part == "sgn":
-        sets = {name: datasets.load(name, root) for name in DATASETS if checks.complete(name, root)}
-    else:
-        found = [datasets.find(name, root) for name in fused_model.SOURCES]
+    if part == "fused":
         if note := checks.left_out("casia", root):
             print(f"{datasets.LAYOUTS['casia'].title}: {note}")
-        splices = any(sample.has_mask for sample in datasets.find("casia", root))
-        usable = all(found) and splices and checks.complete("columbia", root)
-        sets = {"mixed": sum(found, [])} if usable else {}
+        if absent := (photos := Photos(root)).absent():
+            print(f"The fused model is not run: {root} lacks {', '.join(absent)}.")
+        return {} if absent else {"web": photos.digest()}
+    sets = {name: datasets.load(name, root) for name in DATASETS if checks.complete(name, root)}
     for samples in sets.values():
         checks.require_sound(samples)
     return {name: datasets.digest(samples) for name, samples in sets.items()}
@@ -96,7 +96,7 @@ def wanted(
         if dataset in DATASETS:
             found += _localisation(store, dataset, epochs, seeds)
         else:
-            found += jobs.all_fused() if dataset == "mixed" else jobs.markov(dataset)
+            found += jobs.all_fused() if dataset == "web" else jobs.markov(dataset)
     return found
 
 
@@ -150,8 +150,8 @@ def run(
         print(
             f"{len(todo)} experiments to run. {forecast(todo)} You can stop and resume.", flush=True
         )
-    # A fused model's examples fill 11 GB, so those jobs go one at a time unless asked otherwise.
-    heavy = [] if workers or scheduler else [job for job in todo if job.dataset == "mixed"]
+    # The fused model's stages wait for each other, so each gets every core unless asked otherwise.
+    heavy = [] if workers or scheduler else [job for job in todo if job.dataset == "web"]
     aside = (
         []
         if scheduler or not parallel.has_gpus()

@@ -91,6 +91,8 @@ class FusedResults(Results):
 
 
 class AblationResults(Results):
+    """Only in records of version 0.2 and before, whose ablation did not retrain."""
+
     without: dict[str, dict[str, Tested]]  # by kind of evidence, then dataset
 
 
@@ -130,6 +132,8 @@ KINDS: dict[str, type[Record]] = {
     "distribution": DistributionRecord,
     "detector": DetectorRecord,
     "fused": FusedRecord,
+    "tests": FusedRecord,
+    "controls": FusedRecord,
     "ablation": AblationRecord,
     "robustness": RobustnessRecord,
 }

@@ -2,7 +2,7 @@
 
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel, ConfigDict
 
 DATASETS = ("columbia", "carvalho", "nc2016")  # the SGN paper's
 RATIOS = (0, 0.25, 0.5, 1, 2)
@@ -10,7 +10,7 @@ FULL_SCHEDULE = 120
 
 
 class Settings(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", populate_by_name=True, defer_build=True)
+    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
 
     experiment: str
     dataset: str
@@ -19,7 +19,7 @@ class Settings(BaseModel):
         return self.model_validate(dict(self) | changes)
 
     def stored(self) -> dict[str, Any]:
-        return self.model_dump(by_alias=True, exclude_none=True)
+        return self.model_dump(exclude_none=True)
 
 
 class NetworkSettings(Settings):
@@ -71,19 +71,39 @@ class DetectorSettings(MarkovSettings):
     splits: int = 50
 
 
-class Schedule(BaseModel):
-    """The stored names are part of a run's key, by which its checkpoint is found."""
+class Stage(BaseModel):
+    """A stretch of the fused model's training."""
 
     model_config = Settings.model_config
 
-    synthetic: int = Field(alias="forged")  # photos
-    epochs: int
+    photos: int
+    side: int  # at which the backbone sees them
+    rate: float
+    columbia: float = 0  # the share of its training photos, beside the rest
 
 
-class FusedSettings(Settings, Schedule):
-    """Train and score a fused model, or score one with less evidence or on degraded photos."""
+class FusedSettings(Settings):
+    """Train a fused model's last stage, and validate it. The other experiments score that model."""
 
-    experiment: Literal["fused", "ablation", "robustness"] = "fused"
-    dataset: str = "mixed"
-    method: str
-    boundary_detector: Schedule | None = Field(None, alias="seams")
+    experiment: Literal["fused", "tests", "robustness", "controls", "ablation"] = "fused"
+    dataset: str = "web"
+    method: str = "stages"  # or the kind of split that a specialist is adapted to
+    stages: tuple[Stage, ...] | None = None
+    backbone: str | None = None
+    rank: int | None = None
+    evidence: tuple[str, ...] | None = None
+    without: tuple[str, ...] | None = None  # kinds of composite
+    epochs: int | None = None  # a specialist's
+    # Only in records of version 0.2 and before, as is the experiment "ablation":
+    forged: int | None = None
+    seams: dict[str, int] | None = None
+
+    @property
+    def saw_columbia(self) -> bool:
+        return any(stage.columbia for stage in self.stages or ())
+
+    @property
+    def earlier(self) -> Self | None:
+        """Return the model that this one goes on from."""
+        stages = self.stages if self.epochs else (self.stages or ())[:-1]
+        return self.but(method="stages", epochs=None, stages=stages) if stages else None

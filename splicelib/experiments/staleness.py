@@ -17,7 +17,7 @@ from splicelib.experiments.settings import NetworkSettings, Settings
 from splicelib.runtime import files
 
 RELATIVE, ABSOLUTE = 2e-3, 2e-4  # how far a number may move; other CPUs move it a tenth as far
-LIBRARIES = ("numpy", "pillow", "PyWavelets", "scikit-learn", "scipy", "timm", "torch")
+LIBRARIES = ("numpy", "pillow", "PyWavelets", "scikit-learn", "scipy", "torch")
 Kind = TypeVar("Kind", bound=Record)
 
 
@@ -72,6 +72,7 @@ def fingerprint(job: Settings) -> Fingerprint:
     """Return today's fingerprints of the methods that an experiment uses."""
     masks = {"sgn": ["sgn", "crf"], "bappy": ["bappy", "crf"], "mfcn": ["mfcn"]}
     masks["classical"] = ["cfa2", "noi1", "blk", "dct"]
+    masks["controls"] = ["main_object"]
     blocks = {"distribution": ["markov", "wavelets"], "detector": ["markov", "wavelets", "search"]}
     kind = job.method if isinstance(job, NetworkSettings) else job.experiment
     methods = blocks.get(kind) or ["splits", "metrics", *masks.get(kind, ["fused", "crf"])]

@@ -68,26 +68,33 @@ class Store:
         assert self.out is not None
         return self.out / folder / (key(settings, self.digests[settings.dataset]) + suffix)
 
+    def _model_file(self, record: Record) -> Path | None:
+        folders = [files.WEIGHTS] + ([self.out / "weights"] if self.out else [])
+        paths = (path for folder in folders for path in sorted(folder.glob("*.safetensors")))
+        return next((path for path in paths if files.digest(path) == record.weights), None)
+
     def weights_behind(self, record: Record) -> Path:
         """Return the model file that a record scored."""
-        for folder in [files.WEIGHTS] + ([self.out / "weights"] if self.out else []):
-            for path in sorted(folder.glob("*.safetensors")):
-                if files.digest(path) == record.weights:
-                    return path
+        if path := self._model_file(record):
+            return path
         raise InputError(
             f"the weights {record.weights} are gone; delete their record and run again"
         )
 
-    def obtain(self, settings: Settings, compute: Callable[[], Finished]) -> Record:
+    def obtain(
+        self, settings: Settings, compute: Callable[[], Finished], with_weights: bool = False
+    ) -> Record:
         """Return the record, computing it if it is missing or stale. A second process waits.
 
+        ``with_weights``, it is also computed if its model file is gone: not every one is committed.
         The run's checkpoint goes once the record is safe.
         """
         path, lock = self.path("records", settings, ".json"), self.path("locks", settings, ".lock")
         lock.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(lock):
             record = self.everything().get(path.stem)
-            if record and not staleness.changed(record):
+            gone = with_weights and record and not self._model_file(record)
+            if record and not gone and not staleness.changed(record):
                 return record
             start = time.perf_counter()
             done = compute()

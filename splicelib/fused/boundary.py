@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from PIL import Image
 from torch import Tensor, nn
 
-from splicelib.backbones import GRID
-from splicelib.fused.layers import convolution, falling_rate
+from splicelib.fused.layers import GRID, convolution
 from splicelib.images import resize
 from splicelib.network import Loss, Network, cross_entropy
 from splicelib.runtime import devices
@@ -36,9 +35,6 @@ def detail(pixels: Tensor) -> Tensor:
 
 class BoundaryDetector(Network):
     """Say where a boundary runs. It also guesses which side was pasted, to learn of cameras."""
-
-    batch_size = 32
-    learning_rate = staticmethod(falling_rate)
 
     def __init__(self) -> None:
         super().__init__()
@@ -98,4 +94,4 @@ class BoundaryDetector(Network):
         chances = F.adaptive_max_pool2d(found[0, :1], PARTS * GRID).sigmoid()
         means = F.adaptive_avg_pool2d(features.float(), GRID)[0]
         parts = F.pixel_unshuffle(chances, PARTS)
-        return means.permute(1, 2, 0).cpu(), parts.permute(1, 2, 0).cpu()
+        return means.permute(1, 2, 0), parts.permute(1, 2, 0)

@@ -1,6 +1,6 @@
 """Synthetic scenes of plain, man-made things, whose clean edges are not splices.
 
-The source photos are mostly of nature. A model that saw only them takes a door frame for a splice.
+Photo collections have few bare walls. A model that saw only them takes a door frame for a splice.
 """
 
 import numpy as np

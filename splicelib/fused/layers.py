@@ -4,14 +4,7 @@ import torch.nn.functional as F
 from einops import rearrange
 from torch import Tensor, nn
 
-from splicelib.backbones import GRID
-
-WIDTH, HEADS = 96, 3
-
-
-def falling_rate(epoch: int, epochs: int) -> float:
-    """0.002, falling smoothly to nothing, since the runs are short."""
-    return 2e-3 * (1 - epoch / epochs) ** 1.5
+GRID, WIDTH, HEADS = 28, 96, 3
 
 
 def convolution(inputs: int, outputs: int, size: int = 3, stride: int = 1) -> nn.Module:

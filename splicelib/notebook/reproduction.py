@@ -29,7 +29,7 @@ PARTS = {
     "markov": {"00", "01", "02", "03", "04"},
     "fused": {"09"},
 }
-DATA = {"sgn": DATASETS, "markov": ("grey", "stand-in"), "fused": ("mixed",)}
+DATA = {"sgn": DATASETS, "markov": ("grey", "stand-in"), "fused": ("web",)}
 
 
 class Experiments(NamedTuple):

@@ -1,6 +1,7 @@
-"""One training loop for every network, and the files that hold what it learned."""
+"""The training loops, and the files that hold what they learned."""
 
-from splicelib.training.loop import RULES, collect, fit, kept_epoch, validate
+from splicelib.training.checkpoints import RULES
+from splicelib.training.loop import collect, fit, kept_epoch, validate
 from splicelib.training.model import Model
 
 __all__ = ["RULES", "Model", "collect", "fit", "kept_epoch", "validate"]

@@ -1,10 +1,9 @@
-"""One training loop for every network (SGN paper, Section 4.1)."""
+"""The training loop of the papers' networks (SGN paper, Section 4.1)."""
 
 import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import torch
 from torch import Tensor
@@ -14,17 +13,10 @@ from splicelib import InputError, arguments, metrics
 from splicelib.datasets import Sample
 from splicelib.network import Network
 from splicelib.runtime import devices
-from splicelib.training import migrations, weights
+from splicelib.training import checkpoints
+from splicelib.training.checkpoints import RULES, Fit, History, Weights
 
-RULES = ("accuracy", "mcc", "last")  # for choosing an epoch; the first is the paper's
 Examples = Sequence[Tensor]  # one row an example; the last tensor is the truth
-History = list[dict[str, float]]
-Weights = dict[str, Tensor]
-
-
-class Fit(NamedTuple):
-    history: History  # each epoch's log
-    kept: dict[str, Weights]  # for each of the ``RULES``
 
 
 def collect(network: Network, samples: Iterable[Sample]) -> Examples:
@@ -104,34 +96,6 @@ def _epoch(network: Network, optimiser: torch.optim.Optimizer, train: Examples, 
     return total.item() / len(train[0])
 
 
-def _save(path: Path, network: Network, optimiser: torch.optim.Optimizer, state: Fit) -> None:
-    moments = {f"adam/{name}": optimiser.state.get(p, {}) for name, p in network.named_parameters()}
-    parts = state.kept | moments
-    flat = {f"{prefix}/{k}": v for prefix, part in parts.items() for k, v in part.items()}
-    weights.save(path, flat, {"history": state.history})
-
-
-def _resume(
-    path: Path, network: Network, optimiser: torch.optim.Optimizer, validation: Examples
-) -> Fit:
-    """Put the network and the optimiser back as a checkpoint has them."""
-    saved, about = weights.load(path)
-    names, history = [name for name, _ in network.named_parameters()], about["history"]
-    if about["format"] < 3:
-        saved = migrations.checkpoint(saved, names)
-
-    def under(prefix: str) -> Weights:
-        return {k.removeprefix(prefix): v for k, v in saved.items() if k.startswith(prefix)}
-
-    kept = {rule: under(f"{rule}/") for rule in RULES}
-    network.load_state_dict(kept["last"])
-    moments = {i: under(f"adam/{name}/") for i, name in enumerate(names)}
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
-    if "mcc" not in history[-1]:  # in formats 1 and 2
-        history[-1] = validate(network, validation) | history[-1]
-    return Fit(history, kept)
-
-
 def fit(
     network: Network,
     train: Examples,
@@ -158,7 +122,9 @@ def fit(
     history: History = []
     kept: dict[str, Weights] = {}
     if checkpoint and checkpoint.exists():
-        history, kept = _resume(checkpoint, network, optimiser, validation)
+        history, kept = checkpoints.resume(checkpoint, network, optimiser)
+        if "mcc" not in history[-1]:  # in formats 1 and 2
+            history[-1] = validate(network, validation) | history[-1]
 
     size, generators = len(train[0]), [torch.default_generator]
     generators += [torch.cuda.default_generators[torch.cuda.current_device()]] if on_gpu else []
@@ -177,7 +143,7 @@ def fit(
                     kept[rule] = {k: v.clone() for k, v in network.state_dict().items()}
             bar.set_postfix(loss=log["loss"], mcc=log["mcc"], epoch=f"{epoch + 1}/{epochs}")
             if checkpoint:
-                _save(checkpoint, network, optimiser, Fit(history, kept))
+                checkpoints.save(checkpoint, network, optimiser, Fit(history, kept))
     network.load_state_dict(kept["accuracy"])
     network.eval()
     return Fit(history, kept)

@@ -15,7 +15,7 @@ from splicelib.crf import refine
 from splicelib.network import Network
 from splicelib.runtime import memory
 from splicelib.training import weights
-from splicelib.training.loop import Fit
+from splicelib.training.checkpoints import Fit
 
 CRF_GRID: dict[str, Any] = {
     "sigma_alpha": (40, 80, 160),

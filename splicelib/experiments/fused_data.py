@@ -1,0 +1,116 @@
+"""Which photos the fused model learns from, is validated on, and is tested on."""
+
+import hashlib
+import zlib
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from splicelib import datasets
+from splicelib.datasets import Sample, checks, collections, web
+from splicelib.datasets.collections import Source
+from splicelib.datasets.splits import Split, split
+from splicelib.datasets.web import Judged
+from splicelib.fused import stages
+from splicelib.fused.pool import Pool
+from splicelib.runtime import files
+
+SETS = ("casia", "photos", "columbia")
+SHARES = {  # of the photos that composites are made from
+    "ECSSD": 0.18,
+    "Clothing Co-Parsing": 0.11,
+    "Human Segmentation": 0.07,
+    "BSDS500": 0.12,
+    "COCO": 0.22,
+    "ImageNet": 0.21,
+    "casia": 0.04,
+    "photos": 0.03,
+    "cameras": 0.02,
+}
+CASIA_SPLICED, CASIA_AUTHENTIC = 0.06, 0.025  # their shares of a stage, beside the composites
+HELD_OUT = 200  # about this many photos of the collections set the threshold
+
+
+def _spliced(samples: list[Sample], spliced: bool = True) -> list[Sample]:
+    return [sample for sample in samples if sample.has_mask == spliced]
+
+
+@dataclass
+class Photos:
+    root: Path
+
+    def split(self, name: str, kind: str = "random") -> Split:
+        """Return one of the ``SETS``. Columbia's splices are split as for the papers' networks."""
+        samples = datasets.find(name, self.root)
+        if name != "columbia":
+            return split(samples, "grouped" if name == "casia" else "random")
+        parts = split(_spliced(samples), kind), split(_spliced(samples, False))
+        return Split(*(a + b for a, b in zip(*parts)))
+
+    @cached_property
+    def collections(self) -> dict[str, list[Source]]:
+        return collections.find(self.root)
+
+    def _held_out(self, name: str, held_out: bool) -> list[Source]:
+        """Hold out a few dozen of each collection, in proportion to its share."""
+        ordered = sorted(self.collections[name], key=lambda s: zlib.crc32(s.name.encode()))
+        count = min(round(HELD_OUT * SHARES[name]), len(ordered) // 4)
+        return ordered[:count] if held_out else ordered[count:]
+
+    def sources(self) -> dict[str, list[Source]]:
+        """Return the genuine training photos. Those of Columbia are never among them."""
+        plain = {name: _spliced(self.split(name).train, False) for name in ("casia", "photos")}
+        plain["cameras"] = web.cameras(self.root)[0]
+        return {name: self._held_out(name, False) for name in self.collections} | {
+            name: [Source(s.name, s.photo) for s in samples] for name, samples in plain.items()
+        }
+
+    def mixture(self, columbia: float, without: tuple[str, ...], cache: Path) -> stages.Mixture:
+        """Return what a stage draws from. Its ``columbia`` is that set's share beside the rest."""
+        pool = Pool({name: (SHARES[name], own) for name, own in self.sources().items()}, cache)
+        casia = self.split("casia").train
+        real = [(CASIA_SPLICED, _spliced(casia)), (CASIA_AUTHENTIC, _spliced(casia, False))]
+        return stages.mixture(pool, [*real, (columbia, self.split("columbia").train)], without)
+
+    def validation(self, columbia: bool) -> list[Sample]:
+        """Return the splices that set the CRF, and the genuine photos that set the threshold."""
+        genuine = [source for name in self.collections for source in self._held_out(name, True)]
+        found = [Sample(source.name, source.photo) for source in genuine]
+        found += self.split("casia").validation + web.real_composites(self.root)
+        return found + self.split("columbia").validation * columbia
+
+    def from_the_web(self) -> dict[str, Judged]:
+        """Return the real forgeries that guide the design. No model learns from them."""
+        return {
+            "imd2020": web.imd2020(self.root),
+            "composites": Judged(web.real_composites(self.root)),
+        }
+
+    def tests(self, columbia: bool) -> dict[str, Judged]:
+        """Return the test photos. A model that never saw ``columbia`` is tested on all of it."""
+        if not columbia:
+            return {"columbia unseen": Judged(datasets.find("columbia", self.root))}
+        found = {name: Judged(self.split(name).test) for name in SETS}
+        return found | {"cameras": Judged(web.cameras(self.root)[1])}
+
+    def absent(self) -> list[str]:
+        """Name what is not under the root."""
+        found = {name: bool(own) for name, own in self.collections.items()}
+        found |= {"IMD2020": bool(web.imd2020(self.root).samples)}
+        found |= {"the real composites": bool(web.real_composites(self.root))}
+        found |= {"the camera files": all(web.cameras(self.root))}
+        found |= {"CASIA 1": bool(_spliced(datasets.find("casia", self.root)))}
+        found |= {"the lossless photos": bool(datasets.find("photos", self.root))}
+        found |= {"Columbia": checks.complete("columbia", self.root)}
+        return [name for name, there in found.items() if not there]
+
+    def digest(self) -> str:
+        """Hash the three sets' pixels, and the bytes of the photos that come from repositories."""
+        samples = [sample for name in SETS for sample in datasets.find(name, self.root)]
+        checks.require_sound(samples)
+        cloned = [s for part in (*web.cameras(self.root), *web.imd2020(self.root)) for s in part]
+        cloned += web.real_composites(self.root)
+        paths: list[object] = [s.photo for own in self.collections.values() for s in own]
+        paths += [path for s in cloned for path in (s.photo, s.truth) if path is not None]
+        hashes = [datasets.digest(samples), *(files.digest(Path(str(path))) for path in paths)]
+        return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]

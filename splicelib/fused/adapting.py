@@ -1,0 +1,69 @@
+"""Fit a trained fused model to a few real photos. Only its head learns, so this takes minutes."""
+
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+from pathlib import Path
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from tqdm import tqdm
+
+from splicelib.datasets import Sample
+from splicelib.datasets.seen import checksum
+from splicelib.fused import composites
+from splicelib.fused.network import Fused
+from splicelib.runtime import devices
+from splicelib.training import stream, weights
+from splicelib.training.checkpoints import History
+
+BATCH, RATE = 16, 1e-3
+VARIATIONS = 2  # of each photo, beside the photo itself
+FALSE_ALARMS = 0.04  # on authentic validation photos; new ones fare worse, and the aim is 10%
+
+
+def _described(network: Fused, samples: Sequence[Sample], cache: Path) -> list[Path]:
+    """Keep each photo's cells on disk, with its variations'. The photo itself is listed twice."""
+    cache /= weights.checksum(network.state_dict())
+    paths = []
+    for sample in tqdm(samples, "describing", unit="photo", leave=False):
+        image, mask = sample.read()
+        name = checksum(image) + checksum(mask)
+        for number in (0, *range(1 + VARIATIONS)):
+            paths.append(cache / f"{name}-{number}.safetensors")
+            if not paths[-1].exists():
+                rng = np.random.default_rng([zlib.crc32(name.encode()), number])
+                pair = composites.variation(sample, rng) if number else (image, mask)
+                weights.save(paths[-1], dict(zip(("cells", "truth"), network.examples(*pair))), {})
+    return paths
+
+
+def train(
+    network: Fused,
+    samples: Sequence[Sample],
+    epochs: int,
+    cache: Path,
+    checkpoint: Path | None = None,
+    seed: int = 0,
+) -> History:
+    """Describe the photos once, then read the descriptions back a batch at a time."""
+    paths = _described(network.to(devices.default()).eval(), samples, cache)
+    steps = -(-len(paths) // BATCH)  # in an epoch
+
+    @lru_cache(maxsize=1)
+    def batches(epoch: int) -> list[NDArray]:
+        return np.array_split(np.random.default_rng([seed, epoch]).permutation(len(paths)), steps)
+
+    def losses(step: int) -> stream.Losses:
+        saved = [weights.load(paths[row])[0] for row in batches(step // steps)[step % steps]]
+        batch = (torch.cat([one[name] for one in saved]) for name in ("cells", "truth"))
+        return {"loss": network.loss(*(t.to(network.device) for t in batch), dropout=True)[0]}
+
+    return stream.fit(network, losses, epochs * steps, RATE, seed, checkpoint)
+
+
+def set_threshold(network: Fused, authentic: Iterable[NDArray]) -> None:
+    """Shift the score so that ``FALSE_ALARMS`` of these images are called spliced."""
+    if scores := [network.predict_cells(network.describe(image))[1] for image in authentic]:
+        network.offset = torch.stack(scores).quantile(1 - FALSE_ALARMS)
