@@ -29,7 +29,6 @@ dependencies:
   - scikit-learn
   - scipy
   - threadpoolctl
-  - timm
   - torchvision
   - tqdm
   - typer

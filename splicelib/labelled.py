@@ -2,6 +2,7 @@
 
 import shutil
 from collections.abc import Iterator
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -14,10 +15,11 @@ from splicelib.datasets import Sample, checks, splits
 from splicelib.datasets.seen import checksum
 from splicelib.experiments import store
 from splicelib.experiments.settings import FULL_SCHEDULE
-from splicelib.fused import Fused, training_set
+from splicelib.fused import Fused, adapting, composites
 from splicelib.images import MIN_SIDE, checked_image
 from splicelib.methods import trained, weights_of
 from splicelib.runtime import files
+from splicelib.training import Model
 
 FUSED_EPOCHS = 8
 
@@ -43,12 +45,21 @@ def _untouched(samples: list[Sample]) -> Iterator[Sample]:
                 yield Sample("strip", strip[:1024, :1024].copy())
 
 
-def _with_variations(
-    part: str, samples: list[Sample], with_strips: bool
-) -> list[training_set.LazySample]:
-    """Number the photos, since a sample's name becomes a file's, and add three variations each."""
-    numbered = enumerate([*samples, *(_untouched(samples) if with_strips else [])])
-    return training_set.real([Sample(f"{part}-{i}", s.photo, s.truth) for i, s in numbered], 3)
+def _adapt(
+    start: Path, seen: list[Sample], held_out: list[Sample], epochs: int, seed: int, work: Path
+) -> Model:
+    """Fit a fused model's head to some photos, and set its threshold and CRF on others."""
+    network = trained.load(start).network
+    assert isinstance(network, Fused)
+    adapting.train(network, seen, epochs, work, work / "checkpoint", seed)
+    rng, authentic = np.random.default_rng(seed), [s for s in held_out if not s.mask.any()]
+    varied = (
+        composites.variation(s, rng)[0] for s in authentic for _ in range(adapting.VARIATIONS)
+    )
+    adapting.set_threshold(network, chain((s.image for s in authentic), varied))
+    model = Model("fused", network, about={"epochs": epochs, "seed": seed, "photos": len(seen)})
+    model.tune_crf(sample.read() for sample in held_out)
+    return model
 
 
 def train(
@@ -83,19 +94,13 @@ def train(
     settings |= options | ({"seed": seed} if seed else {})
     work = out.with_name(f".{out.name}.{store.key(settings, datasets.digest(seen + held_out))}")
     work.mkdir(parents=True, exist_ok=True)
-    checkpoint = work / "checkpoint"
     with FileLock(work / "lock"):
         if start:
-            examples = _with_variations("train", seen, len(authentic) < 3)
-            validation = _with_variations("validation", held_out, len(authentic) < 3)
-            network = trained.load(start).network
-            assert isinstance(network, Fused)
-            model = training_set.train(
-                network, examples, validation, epochs, work, checkpoint, seed
-            )
+            both = [part + [*_untouched(part * (len(authentic) < 3))] for part in (seen, held_out)]
+            model = _adapt(start, both[0], both[1], epochs, seed, work)
         else:
             split = splits.Split(seen, held_out, [])
-            model = trained.train(method, split, epochs, seed, checkpoint, **options)
+            model = trained.train(method, split, epochs, seed, work / "checkpoint", **options)
         model.about["seen"] = [checksum(sample.image) for sample in seen + held_out]
         model.save(out)
     shutil.rmtree(work, ignore_errors=True)

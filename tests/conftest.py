@@ -1,4 +1,6 @@
 import csv
+import itertools
+import json
 import os
 import shutil
 import subprocess
@@ -11,6 +13,7 @@ import pytest
 from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import settings
 from PIL import Image
+from scipy.io import savemat
 
 from splicelib.datasets import demo
 from splicelib.datasets.blocks import Blocks
@@ -137,3 +140,79 @@ def edited_checkout(folder, *edits):
         "XDG_CACHE_HOME": str(folder / "cache"),
         "HF_HUB_CACHE": HF_HUB_CACHE,
     }
+
+
+@pytest.fixture(scope="session")
+def web_root(tmp_path_factory):
+    """Return a data root with a few small photos of every set that the fused model needs."""
+    root, splices = tmp_path_factory.mktemp("root"), list(small_splices(12, (112, 144)))
+    photos, web = (image for image, _ in itertools.cycle(splices)), root / "web"
+    person = np.zeros((112, 144), bool)
+    person[20:40, 62:82] = person[40:, 50:94] = True
+    for i, (image, mask) in enumerate(splices[:4]):
+        name, colours = (
+            f"camera{i}_other_sub_01",
+            np.where(mask[..., None], (0, 200, 0), (255, 0, 0)),
+        )
+        save(root / "columbia/4cam_splc" / f"{name}.tif", image)
+        save(root / "columbia/4cam_splc/edgemask" / f"{name}_edgemask.jpg", colours.astype("u1"))
+        save(root / "columbia/4cam_auth" / f"{i}.tif", next(photos))
+        save(root / "casia1" / f"Sp_D_NNN_A_a{i}_b{i}_0001.jpg", image)
+        save(root / "casia1" / f"Sp_D_NNN_A_a{i}_b{i}_0001_gt.png", mask)
+        for path in (
+            f"casia1/Au_a_{i}.jpg",
+            f"photos/{i}.png",
+            f"web/imagenet-sample-images/{i}.JPEG",
+        ):
+            save(root / path, next(photos))
+        save(web / "digicam_corpus" / f"Make/Model {i + 2}/DCIM/{i}.JPG", next(photos))
+        save(web / f"U2Net-ECSSD-Evaluation/data/ECSSD/images/{i}.jpg", next(photos))
+        save(web / f"U2Net-ECSSD-Evaluation/data/ECSSD/ground_truth_mask/{i}.png", person)
+    save(web / "Human-Segmentation-Dataset/Training_Images/1.jpg", next(photos))
+    save(web / "Human-Segmentation-Dataset/Ground_Truth/1.png", person[::2, ::2])
+    regions = np.where(np.indices(person.shape)[0] < 15, 1, 2) + (
+        person & (np.arange(112)[:, None] < 90)
+    )
+    drawn = [
+        {"Segmentation": regions},
+        {"Segmentation": np.arange(112 * 144).reshape(112, 144) % 9 + 1},
+    ]
+    for photo, truth, content in (
+        (
+            "clothing-co-parsing/photos/1.jpg",
+            "clothing-co-parsing/annotations/pixel-level/1.mat",
+            {"groundtruth": 7 * person},
+        ),
+        (
+            "BSDS500/BSDS500/data/images/val/1.jpg",
+            "BSDS500/BSDS500/data/groundTruth/val/1.mat",
+            {"groundTruth": np.array(drawn, object)},
+        ),
+    ):
+        save(web / photo, next(photos))
+        (web / truth).parent.mkdir(parents=True)
+        savemat(web / truth, content)
+    for path in (
+        "COCO_Tiny/val2017/000000000007",
+        "COCO-MINI/val2017/000000000007",
+        "coco128_yolo/images/val2017/000000000008",
+    ):
+        save(web / f"{path}.jpg", next(photos))
+    box = {"image_id": 7, "iscrowd": 0, "area": 2400, "category_id": 1}
+    box["segmentation"] = [[20, 30, 80, 30, 80, 70, 20, 70]]
+    coco = {"images": [{"id": 7, "width": 144, "height": 112}], "annotations": [box]}
+    files.write(web / "COCO_Tiny/annotations/instances_val2017.json", json.dumps(coco).encode())
+    yolo = web / "coco128_yolo/instance_segmentation/labels/val2017/000000000008.txt"
+    files.write(yolo, b"16 0.25 0.5 0.75 0.5 0.75 0.75 0.25 0.75\n")
+    (image, mask), imd = splices[5], web / "image-forgery-scanner/dataset/imd2020/images"
+    for path, array in {
+        imd / "tampered/a_0.jpg": image,
+        imd / "tampered/b_0.jpg": image,
+        imd / "mask/a_0_mask.png": mask,
+        imd / "mask/c_0_mask.png": mask,
+        imd / "orig/a_orig.jpg": next(photos),
+        web / "DeepHarmonization/data/image/1.png": image,
+        web / "DeepHarmonization/data/mask/1.png": mask,
+    }.items():
+        save(path, array)
+    return root

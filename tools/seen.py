@@ -8,26 +8,25 @@ import sys
 from pathlib import Path
 
 from splicelib.datasets import seen
-from splicelib.experiments import fused_model, localisation, tables
+from splicelib.experiments import localisation, tables
+from splicelib.experiments.fused_data import SETS, Photos
 from splicelib.experiments.store import Store
+from splicelib.images import as_image
 from splicelib.runtime import files
 
 
 def lists(root: Path) -> dict[str, list[str]]:
-    shipped = tables.shipped(Store())
-    fused, sgn = shipped["fused"], shipped["sgn-columbia"]
-    splits = fused_model.splits_of(root, "shipped")
-    parts = {
-        "fused": [(split, fused.results.tests[name]) for name, split in splits.items()],
-        "columbia": [(localisation.split_of(sgn.settings, root), sgn.results)],
+    sgn, photos = tables.shipped(Store())["sgn-columbia"], Photos(root)
+    if photos.digest() != tables.shipped(Store())["fused"].data:
+        sys.exit(f"{root} does not hold the photos that the fused model was made from")
+    splits = [photos.split(name) for name in SETS]
+    fused = [sample for split in splits for sample in split.train + split.validation]
+    fused += [*photos.validation(True), *(s for own in photos.sources().values() for s in own)]
+    columbia = localisation.split_of(sgn.settings, root)
+    parts = {"fused": fused, "columbia": columbia.train + columbia.validation}
+    return {
+        name: sorted({seen.checksum(as_image(s.photo)) for s in own}) for name, own in parts.items()
     }
-    found = {}
-    for name, pairs in parts.items():
-        if any([s.name for s in split.test if s.has_mask] != r.photos for split, r in pairs):
-            sys.exit(f"{root} does not hold the selection of photos that {name} was split from")
-        samples = [sample for split, _ in pairs for sample in split.train + split.validation]
-        found[name] = sorted({seen.checksum(sample.image) for sample in samples})
-    return found
 
 
 if __name__ == "__main__":

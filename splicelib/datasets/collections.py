@@ -47,7 +47,7 @@ class Source:
 
 def _painted(path: Path, kind: Kind, shape: Shape) -> list[Thing]:
     """Unlike a splice's mask, an outline may be resized: many of the portraits' are smaller."""
-    return [Thing(kind, resize(read_image(path)[..., 0], *shape) > 127)]
+    return [Thing(kind, resize(read_image(path)[..., 0], shape[0], shape[1]) > 127)]
 
 
 def _clothed(path: Path, shape: Shape) -> list[Thing]:

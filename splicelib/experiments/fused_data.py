@@ -65,12 +65,12 @@ class Photos:
             name: [Source(s.name, s.photo) for s in samples] for name, samples in plain.items()
         }
 
-    def mixture(self, columbia: float, without: tuple[str, ...], cache: Path) -> stages.Mixture:
+    def mixture(self, columbia: float, cache: Path) -> stages.Mixture:
         """Return what a stage draws from. Its ``columbia`` is that set's share beside the rest."""
         pool = Pool({name: (SHARES[name], own) for name, own in self.sources().items()}, cache)
         casia = self.split("casia").train
         real = [(CASIA_SPLICED, _spliced(casia)), (CASIA_AUTHENTIC, _spliced(casia, False))]
-        return stages.mixture(pool, [*real, (columbia, self.split("columbia").train)], without)
+        return stages.mixture(pool, [*real, (columbia, self.split("columbia").train)])
 
     def validation(self, columbia: bool) -> list[Sample]:
         """Return the splices that set the CRF, and the genuine photos that set the threshold."""
@@ -104,13 +104,17 @@ class Photos:
         found |= {"Columbia": checks.complete("columbia", self.root)}
         return [name for name, there in found.items() if not there]
 
-    def digest(self) -> str:
-        """Hash the three sets' pixels, and the bytes of the photos that come from repositories."""
+    def digest_of_sets(self) -> str:
+        """Hash the pixels of the ``SETS``. They are enough to score a model on its test splices."""
         samples = [sample for name in SETS for sample in datasets.find(name, self.root)]
         checks.require_sound(samples)
+        return datasets.digest(samples)
+
+    def digest(self) -> str:
+        """Add a hash of the bytes of the photos that come from repositories."""
         cloned = [s for part in (*web.cameras(self.root), *web.imd2020(self.root)) for s in part]
         cloned += web.real_composites(self.root)
         paths: list[object] = [s.photo for own in self.collections.values() for s in own]
         paths += [path for s in cloned for path in (s.photo, s.truth) if path is not None]
-        hashes = [datasets.digest(samples), *(files.digest(Path(str(path))) for path in paths)]
-        return hashlib.sha256("".join(hashes).encode()).hexdigest()[:16]
+        hashes = "".join(files.digest(Path(str(path))) for path in paths)
+        return f"{self.digest_of_sets()}-{hashlib.sha256(hashes.encode()).hexdigest()[:16]}"

@@ -16,11 +16,18 @@ from splicelib.baselines.main_object import main_object
 from splicelib.datasets import Sample, camera
 from splicelib.datasets.web import Judged
 from splicelib.experiments.fused_data import Photos
-from splicelib.experiments.records import FusedResults, Results, RobustnessResults, Tested
+from splicelib.experiments.records import (
+    AblationResults,
+    FusedResults,
+    Results,
+    RobustnessResults,
+    Tested,
+)
 from splicelib.experiments.scoring import score_maps
 from splicelib.experiments.settings import FusedSettings
 from splicelib.experiments.store import Finished, Store
 from splicelib.fused import Fused, adapting, stages
+from splicelib.fused.network import EVIDENCE
 from splicelib.images import recompress
 from splicelib.methods import trained
 from splicelib.network import seeded
@@ -70,8 +77,7 @@ def _finished(results: Results, path: Path, seconds: float | None = None) -> Fin
 def _start(settings: FusedSettings, root: Path, store: Store) -> Fused:
     """Return the network as the stage before left it. A first stage gets a new one."""
     if not (earlier := settings.earlier):
-        own = settings.model_dump(include={"backbone", "rank", "evidence"}, exclude_none=True)
-        return seeded(Fused, 0, layers=LAYERS, **own)
+        return seeded(Fused, 0, backbone=settings.backbone, rank=settings.rank, layers=LAYERS)
     network = trained.load(_weights(earlier, root, store)).network
     assert isinstance(network, Fused)
     return network
@@ -90,7 +96,7 @@ def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
     else:
         stage, seed = settings.stages[-1], len(settings.stages)
         network.settings["side"] = stage.side
-        kinds = photos.mixture(stage.columbia, settings.without or (), cache / "pool.safetensors")
+        kinds = photos.mixture(stage.columbia, cache / "pool.safetensors")
         history = stages.train(network, kinds, stage.photos, stage.rate, seed, checkpoint)
         validation, judged = photos.validation(settings.saw_columbia), photos.from_the_web()
     about = {"photos": sum(stage.photos for stage in settings.stages)}
@@ -126,9 +132,25 @@ def controls(settings: FusedSettings, root: Path, store: Store) -> Finished:
     return Finished(FusedResults(tests=found, crf={}, history=[]), devices.describe())
 
 
+def _splices(root: Path) -> dict[str, list[Sample]]:
+    """Return the shipped model's held-out splices, in the sets that have many."""
+    sets = Photos(root).from_the_web() | Photos(root).tests(True)
+    return {n: [s for s in sets[n].samples if s.has_mask] for n in ("imd2020", *WITH_SPLICES)}
+
+
+def ablation(settings: FusedSettings, root: Path, store: Store) -> Finished:
+    """Score a model without each kind of evidence in turn, as some of its training photos were."""
+    path = _weights(settings, root, store)
+    model, without = trained.load(path), {}
+    for kind in EVIDENCE:
+        model.network.settings["evidence"] = [other for other in EVIDENCE if other != kind]
+        without[kind] = {name: score(model, Judged(own)) for name, own in _splices(root).items()}
+    return _finished(AblationResults(without=without), path)
+
+
 def robustness(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Score a model on held-out splices after JPEG compression, and after downscaling."""
-    path, photos = _weights(settings, root, store), Photos(root)
+    path = _weights(settings, root, store)
     model, results = trained.load(path), {}
 
     def scores(image: NDArray, mask: NDArray) -> list[float]:
@@ -136,9 +158,8 @@ def robustness(settings: FusedSettings, root: Path, store: Store) -> Finished:
         worse += [camera.shrink(image, mask, scale) for scale in SCALES]
         return [metrics.f1(truth, model.maps(pixels)["final"] > 0.5) for pixels, truth in worse]
 
-    sets = photos.from_the_web() | photos.tests(True)
-    for name in ("imd2020", *WITH_SPLICES):
-        f1 = np.transpose([scores(*s.read()) for s in sets[name].samples if s.has_mask]).tolist()
+    for name, splices in _splices(root).items():
+        f1 = np.transpose([scores(*sample.read()) for sample in splices]).tolist()
         results[name] = {
             "jpeg": dict(zip(map(str, QUALITIES), f1)),
             "scale": dict(zip(map(str, SCALES), f1[len(QUALITIES) :])),

@@ -16,16 +16,6 @@ SEEDS = 3
 GENERAL = Stage(photos=10_000, side=224, rate=7e-4), Stage(photos=1500, side=336, rate=2.5e-4)
 WITH_COLUMBIA = Stage(photos=1000, side=336, rate=2e-4, columbia=0.3)
 SPECIALIST_EPOCHS = 12
-ABLATION_STAGE = Stage(photos=2400, side=224, rate=7e-4)
-ABLATIONS: dict[str, dict[str, object]] = {  # each is trained anew, for that one stage
-    "all": {},
-    "no adapters": {"rank": 0},
-    "DINOv2-small": {"backbone": "small"},
-    "no noise features": {"evidence": ("semantic", "boundary")},
-    "no boundaries": {"evidence": ("noise", "semantic")},
-    "no semantic features": {"evidence": ("noise", "boundary")},
-    "no heads or backdrops": {"without": ("heads", "backdrops")},
-}
 
 
 def networks(dataset: str, seeds: int | None = None) -> list[NetworkSettings]:
@@ -77,19 +67,14 @@ def fused_models() -> dict[str, FusedSettings]:
     found |= {"general": general(), "shipped": shipped()}
     for split in ("random", "grouped"):
         found[split] = general().but(method=split, epochs=SPECIALIST_EPOCHS)
-    short = general().but(stages=[ABLATION_STAGE])
-    return found | {name: short.but(**changes) for name, changes in ABLATIONS.items()}
+    return found
 
 
 def all_fused() -> list[FusedSettings]:
     """Return the fused model's experiments, the most needed first."""
-    models = fused_models()
-    found = [job for name, job in models.items() if name not in ABLATIONS]
-    found += [job.but(experiment="tests") for job in (shipped(), general())]
-    found += [FusedSettings(experiment="controls"), shipped().but(experiment="robustness")]
-    return found + [
-        models[name].but(experiment=e) for name in ABLATIONS for e in ("fused", "tests")
-    ]
+    found = [*fused_models().values(), general().but(experiment="tests")]
+    found += [shipped().but(experiment=name) for name in ("tests", "ablation", "robustness")]
+    return [*found, FusedSettings(experiment="controls")]
 
 
 def describe(job: Settings) -> str:

@@ -15,6 +15,7 @@ _COLUMBIA: Pattern = _RUNS | {"dataset": ["columbia"]}
 _METHODS: Pattern = {"row": ["sgn", "bappy", "mfcn"]}
 _LENDERS: Pattern = _RUNS | {"row": ["sgn", "bappy"]}  # they give the spread between seeds
 _CLASSICAL: Pattern = {"experiment": ["classical"], "split": ["random"]}
+_SHIPPED: Pattern = {"experiment": ["fused", "tests"], "saw_columbia": [True]}
 
 # These are drawn from the profile's photos, with the weights of these runs.
 PICTURES: dict[str, list[Pattern]] = {
@@ -49,10 +50,11 @@ RESULTS: dict[str, list[Pattern]] = {
     "sgn_table3 S3 S4": [_COLUMBIA | {"method": ["sgn", "bappy"]}, _CLASSICAL],
     "sgn_kept_epochs": [_COLUMBIA],
     "S5 S6": [_COLUMBIA | _LENDERS],
-    "fused_targets": [{"experiment": ["fused"]}],
-    "fused_detection": [{"experiment": ["fused"], "method": ["general", "shipped"]}],
-    "fused_ablation": [{"experiment": ["fused", "ablation"], "method": ["general"]}],
-    "fused_robustness": [{"experiment": ["fused", "robustness"], "method": ["shipped"]}],
+    "fused_targets": [{"experiment": ["fused", "tests", "controls"]}],
+    "fused_stages": [{"experiment": ["fused", "controls"], "method": ["stages"]}],
+    "fused_detection": [_SHIPPED],
+    "fused_ablation": [_SHIPPED, {"experiment": ["ablation", "controls"]}],
+    "fused_robustness": [_SHIPPED, {"experiment": ["robustness", "controls"]}],
 }
 _NEEDS = {name: own for names, own in (PICTURES | RESULTS).items() for name in names.split()}
 _CLAIMS = [pattern for name, own in _NEEDS.items() if name[0] in "SM" for pattern in own]

@@ -28,6 +28,7 @@ EXPERIMENTS: dict[str, Callable[..., Finished]] = {
     "detector": detection.accuracy,
     "fused": fused_model.fused,
     "tests": fused_model.tests,
+    "ablation": fused_model.ablation,
     "controls": fused_model.controls,
     "robustness": fused_model.robustness,
 }
@@ -41,8 +42,8 @@ def digests(root: Path, part: str) -> dict[str, str]:
     if part == "fused":
         if note := checks.left_out("casia", root):
             print(f"{datasets.LAYOUTS['casia'].title}: {note}")
-        if absent := (photos := Photos(root)).absent():
-            print(f"The fused model is not run: {root} lacks {', '.join(absent)}.")
+        if absent := ", ".join((photos := Photos(root)).absent()):
+            print(f"The fused model is not run: {root} lacks {absent} (see data/README.md).")
         return {} if absent else {"web": photos.digest()}
     sets = {name: datasets.load(name, root) for name in DATASETS if checks.complete(name, root)}
     for samples in sets.values():

@@ -91,8 +91,6 @@ class FusedResults(Results):
 
 
 class AblationResults(Results):
-    """Only in records of version 0.2 and before, whose ablation did not retrain."""
-
     without: dict[str, dict[str, Tested]]  # by kind of evidence, then dataset
 
 

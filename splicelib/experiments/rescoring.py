@@ -6,7 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from splicelib.experiments import detection, fused_model, localisation, records, tables
+from splicelib.datasets.web import Judged
+from splicelib.experiments import detection, fused_model, jobs, localisation, records, tables
+from splicelib.experiments.fused_data import Photos
 from splicelib.experiments.records import Scored
 from splicelib.experiments.settings import DetectorSettings
 from splicelib.experiments.store import Store
@@ -33,26 +35,32 @@ def _pairs(name: str, then: Scored, now: Scored, output: str, tolerance: float) 
         yield Pair(f"{name}, {metric.upper()}", old, new, tolerance)
 
 
+def _fused(photos: Photos, store: Store) -> Iterator[Pair]:
+    """The shipped model's test splices need none of the collections that it learned from."""
+    for record in store.select(records.FusedRecord):
+        shipped = record.settings == jobs.shipped().but(experiment="tests")
+        if shipped and record.data.startswith(photos.digest_of_sets()):
+            model = trained.load(store.weights_behind(record))
+            for name in fused_model.WITH_SPLICES:
+                now = fused_model.score(
+                    model, Judged([s for s in photos.split(name).test if s.has_mask])
+                )
+                yield from _pairs(
+                    f"fused-{name}", record.results.tests[name], now, "final", NETWORK
+                )
+
+
 def rescore(root: Path, digests: dict[str, str]) -> Iterator[Pair]:
     """Yield each recomputed score beside its committed one, for the data that has these digests."""
     store = Store(digests=digests)
     for name, shipped in tables.shipped(store).items():
-        if shipped.settings.dataset not in digests:
-            continue
-        model = trained.load(store.weights_behind(shipped))
-        if name == "fused":
-            for dataset, split in fused_model.splits_of(root, "shipped").items():
-                if dataset in fused_model.WITH_SPLICES:
-                    then, now = (
-                        shipped.results.tests[dataset],
-                        fused_model.score(model, split.test, False),
-                    )
-                    yield from _pairs(f"fused-{dataset}", then, now, "final", NETWORK)
-        else:
+        if shipped.settings.experiment == "network" and shipped.settings.dataset in digests:
+            model = trained.load(store.weights_behind(shipped))
             kept = localisation.score_model(
                 model, localisation.split_of(shipped.settings, root).test, 0
             )
             yield from _pairs(name, shipped.results, kept, "final", NETWORK)
+    yield from _fused(Photos(root), store)
     for record in store.select(records.ClassicalRecord):
         if record.settings.dataset in digests and record.settings.split == "random":
             scored = localisation.score_untrained(localisation.split_of(record.settings, root).test)

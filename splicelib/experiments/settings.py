@@ -91,10 +91,8 @@ class FusedSettings(Settings):
     stages: tuple[Stage, ...] | None = None
     backbone: str | None = None
     rank: int | None = None
-    evidence: tuple[str, ...] | None = None
-    without: tuple[str, ...] | None = None  # kinds of composite
     epochs: int | None = None  # a specialist's
-    # Only in records of version 0.2 and before, as is the experiment "ablation":
+    # Only in records of version 0.2 and before:
     forged: int | None = None
     seams: dict[str, int] | None = None
 

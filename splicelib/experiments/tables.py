@@ -194,21 +194,24 @@ def shares(store: Store) -> Columns:
 
 
 def _fused(store: Store, kind: type[Kind]) -> list[Kind]:
-    return current(record for record in store.select(kind) if record.settings in jobs.all_fused())
+    wanted = jobs.all_fused()
+    return current(record for record in store.select(kind) if record.settings in wanted)
 
 
 def _fused_tests(store: Store) -> Iterator[tuple[dict[str, Any], Tested]]:
+    names = {job: name for name, job in jobs.fused_models().items()}
     cases = [(r, "nothing", r.results.tests) for r in _fused(store, records.FusedRecord)]
     for record in _fused(store, records.AblationRecord):
         cases += [(record, *case) for case in record.results.without.items()]  # type: ignore[misc]
     for run, without, tests in cases:
-        about = {"model": run.settings.method, "weights": run.weights, "without": without}
+        model = names.get(run.settings.but(experiment="fused"), "controls")
+        about = {"model": model, "weights": run.weights, "without": without}
         yield from ((about | {"dataset": name}, tested) for name, tested in tests.items())
 
 
 @_table
 def fused_masks(store: Store) -> Columns:
-    """A row for each fused model, kind of evidence left out, output and spliced test photo."""
+    """A row for each fused model or control, kind of evidence left out, output and splice."""
     for about, tested in _fused_tests(store):
         yield from (about | {"output": name} | _scores(tested, name) for name in tested.scores)
 
@@ -219,7 +222,7 @@ def fused_scores(store: Store) -> Columns:
     for about, tested in _fused_tests(store):
         for case, scores in tested.detection.items():
             kind, _, saved = case.partition(", ")
-            if scores and about["without"] == "nothing":
+            if about["without"] == "nothing":
                 yield about | {"kind": kind, "saved": saved or "as shot", "score": scores}
 
 
@@ -237,5 +240,6 @@ def shipped(store: Store) -> dict[str, records.Record]:
     """Return the records of the models that the package ships, by the name of their file."""
     rows = [job.but(epochs=1) for job in jobs.networks("columbia")[:3]]
     runs = [run for run in longest_runs(store) if run.settings.but(epochs=1) in rows]
-    fused = [r for r in store.select(records.FusedRecord) if r.settings == jobs.fused("shipped")]
-    return {f"{run.settings.method}-columbia": run for run in runs} | dict(zip(["fused"], fused))
+    names = {jobs.shipped(): "fused", jobs.general(): "fused-general"}
+    fused = {names[r.settings]: r for r in store.select(records.FusedRecord) if r.settings in names}
+    return {f"{run.settings.method}-columbia": run for run in runs} | fused

@@ -24,7 +24,7 @@ OWN_CAMERA = 0.3  # the chance that a host, or a piece, gets a simulated camera 
 
 
 def _host(pool: Pool, rng: Generator) -> tuple[int, NDArray, NDArray]:
-    """Return a photo's number, a view of it, and the outline of its main thing, if that is known."""
+    """Return a photo's number, a view of it, and its main thing's outline, if that is known."""
     index = pool.pick(rng)
     image, things = pool.sources[index].read()
     main = next((thing for thing in things if thing.kind != "backdrop"), None)

@@ -46,7 +46,7 @@ def _buttons(panel: Image.Image, ink: tuple[int, ...], rng: Generator) -> None:
         size = rng.uniform([20, 16], [0.6 * panel.width + 20, 0.4 * panel.height + 16])
         x, y = rng.random(2) * (panel.size - size)
         pen.rounded_rectangle(
-            (x, y, x + size[0], y + size[1]), rng.integers(20), _colour(150, 60, rng)
+            (x, y, x + size[0], y + size[1]), int(rng.integers(20)), _colour(150, 60, rng)
         )
         pen.text((x + 6, y + 3), _words(size[0] / 10, rng), ink, ImageFont.load_default(14))
 

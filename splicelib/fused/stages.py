@@ -26,16 +26,13 @@ Mixture = list[tuple[float, Callable[[Generator], Pair]]]  # each kind of photo,
 
 
 def _real(samples: Sequence[Sample], rng: Generator) -> Pair:
-    sample = samples[rng.integers(len(samples))]
+    sample = samples[int(rng.integers(len(samples)))]
     return sample.read() if rng.random() < AS_IT_IS else composites.variation(sample, rng)
 
 
-def mixture(
-    pool: Pool, real: Iterable[tuple[float, Sequence[Sample]]], without: Sequence[str] = ()
-) -> Mixture:
+def mixture(pool: Pool, real: Iterable[tuple[float, Sequence[Sample]]]) -> Mixture:
     """Mix the kinds of composite with some sets of real photos, each of which has its share."""
-    kinds = [kind for name, kind in composites.KINDS.items() if name not in without]
-    found: Mixture = [(share, partial(make, pool)) for share, make in kinds]
+    found: Mixture = [(share, partial(make, pool)) for share, make in composites.KINDS.values()]
     return found + [(share, partial(_real, samples)) for share, samples in real if samples]
 
 

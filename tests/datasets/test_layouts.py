@@ -6,6 +6,7 @@ from splicelib import datasets, metrics
 from splicelib.datasets import checks
 from splicelib.datasets.splits import split
 from splicelib.experiments import plan
+from splicelib.experiments.fused_data import Photos
 from splicelib.images import read_image
 
 
@@ -84,16 +85,14 @@ def test_the_digest_follows_pixels_not_files(little_columbia):
     assert datasets.digest(datasets.load("columbia", little_columbia)) != before
 
 
-def test_a_splice_with_no_mask_does_not_stop_the_paper_profile(
-    little_columbia, photo, monkeypatch, capsys
-):
-    monkeypatch.setattr(checks, "complete", lambda name, root: True)
+def test_a_splice_with_no_mask_does_not_stop_the_paper_profile(little_columbia, photo, capsys):
     casia, mask = little_columbia / "casia1", np.pad(np.ones((16, 48), bool), 40)
-    save(little_columbia / "photos" / "a.png", photo)
+    photos = Photos(little_columbia)
     save(casia / "Sp" / "Sp_D_NNN_A_a1_a2_0001.jpg", photo)
-    assert not plan.digests(little_columbia, "fused")  # with no mask at all, it is not there
+    assert "CASIA 1" in photos.absent()  # with no mask at all, it is not there
     save(casia / "masks" / "Sp_D_NNN_A_a1_a2_0001_gt.png", mask)
-    before = plan.digests(little_columbia, "fused")
+    before = photos.digest()
     save(casia / "Sp" / "Sp_D_NNN_A_a1_a2_0002.jpg", photo)
-    assert before and plan.digests(little_columbia, "fused") == before
+    assert "CASIA 1" not in photos.absent() and photos.digest() == before
+    plan.digests(little_columbia, "fused")
     assert "left out for want of a mask: Sp_D_NNN_A_a1_a2_0002" in capsys.readouterr().out

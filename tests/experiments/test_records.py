@@ -75,7 +75,7 @@ def test_a_record_of_format_1_opens_whole(tmp_path, experiment):
 def test_every_planned_experiment_has_a_committed_record_with_its_fingerprint():
     everything = Store().everything().values()
     store = Store(digests={record.settings.dataset: record.data for record in everything})
-    assert set(store.digests) >= {"columbia", "stand-in", "mixed"}
+    assert set(store.digests) >= {"columbia", "stand-in", "web"}
     assert plan.missing(plan.wanted(store, extend=False), store) == []
     for record in everything:
         assert record.fingerprint.keys() == staleness.fingerprint(record.settings).keys()

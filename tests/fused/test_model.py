@@ -8,13 +8,10 @@ import torch
 from safetensors.torch import save_file
 
 from splicelib import markov
-from splicelib.datasets import Sample, demo, synthesis
-from splicelib.datasets.splits import Split
-from splicelib.experiments import fused_model, jobs, plan, records
-from splicelib.experiments.settings import Schedule
-from splicelib.experiments.store import Store
-from splicelib.fused import Fused, boundary, composites, noise_features, training_set
-from splicelib.fused.network import FEATURE_DROPOUT, SHARES
+from splicelib.datasets import demo, synthesis
+from splicelib.fused import Fused, boundary, noise_features
+from splicelib.fused.network import EVIDENCE
+from splicelib.fused.noise import SHARES
 from splicelib.methods import trained
 from splicelib.network import seeded
 from splicelib.runtime import devices, files
@@ -45,7 +42,7 @@ def test_noise_features_are_each_cells_own_transitions(photo):
 def test_noise_features_of_a_huge_photo_take_a_few_bytes_a_pixel(photo, monkeypatch):
     image = np.tile(photo, (20, 20, 1))
     usual = noise_features(image)
-    monkeypatch.setattr("splicelib.fused.network.MOST_AT_ONCE", 1)
+    monkeypatch.setattr("splicelib.fused.noise.MOST_AT_ONCE", 1)
     tracemalloc.start()
     found, (_, peak) = noise_features(image), tracemalloc.get_traced_memory()
     tracemalloc.stop()
@@ -82,7 +79,8 @@ def test_boundary_crops_line_up_with_their_truth(rng):
     assert torch.equal(pasted[~edge], share[~edge] == 1)
 
 
-def test_a_mirrored_grid_gets_the_mirrored_answer(shipped, cells, monkeypatch):
+def test_a_mirrored_grid_gets_the_mirrored_answer(shipped, photo, monkeypatch):
+    cells = shipped.describe(photo)
     monkeypatch.setattr(devices, "has_bfloat16", lambda: False)
     mirrored = cells.flip(1)
     mirrored[..., -16:] = mirrored[..., -16:].unflatten(2, (4, 4)).flip(3).flatten(2)
@@ -98,7 +96,7 @@ def test_a_mirrored_grid_gets_the_mirrored_answer(shipped, cells, monkeypatch):
 def test_dropped_evidence_plays_no_part(cells, kind, channels):
     changed = cells.clone()
     changed[:9, :, channels] = 0
-    for evidence in (list(FEATURE_DROPOUT), [other for other in FEATURE_DROPOUT if other != kind]):
+    for evidence in (list(EVIDENCE), [other for other in EVIDENCE if other != kind]):
         network = seeded(Fused, 0, evidence=evidence).eval()
         same = torch.equal(network.predict_cells(cells)[0], network.predict_cells(changed)[0])
         assert same == (kind not in evidence)
@@ -132,45 +130,22 @@ def test_a_model_of_format_1_answers_as_it_did(tmp_path, cells, monkeypatch, evi
         assert (model.crf, model.about) == (header["crf"], header["about"])
 
 
-@pytest.mark.parametrize(
-    "make", [composites.loose, composites.plausible, composites.in_drawn_scene]
-)
-def test_a_synthetic_photo_depends_on_its_seed_alone(make, sources):
-    first, again, other = (make(sources, np.random.default_rng(seed)) for seed in (1, 1, 2))
-    assert all(map(np.array_equal, first, again)) and not np.array_equal(first[0], other[0])
-    assert first[0].dtype == np.uint8 and first[0].shape == (*first[1].shape, 3)
+def test_a_model_of_format_2_or_3_names_no_backbone_and_answers_as_it_did(tmp_path, photo, float32):
+    tensors = {
+        name: torch.tensor(np.random.RandomState(zlib.crc32(name.encode())).normal(0, 0.1, t.shape))
+        for name, t in Fused().state_dict().items()
+    }
+    tensors = {name: t.abs() + 1 if "running_var" in name else t for name, t in tensors.items()}
+    about = {"method": "fused", "settings": {"evidence": list(EVIDENCE), "flips": 4}}
+    weights.save(tmp_path / "old", tensors, about | {"crf": {}, "about": {}})
+    found = trained.load(tmp_path / "old").network.predict(photo)
+    answers = [found["mask"][20, 30], found["mask"][70, 90], found["mask"].std(), found["score"]]
+    expected = [0.49812, 0.47349, 0.01041, 0.46072]  # with timm running the backbone
+    assert answers == pytest.approx(expected, abs=1e-4)
 
 
-@pytest.fixture(scope="module")
-def sources():
-    return [Sample(sample.name, sample.image) for sample in demo.split().train[:4]]
-
-
-def test_descriptions_are_kept_apart_for_each_boundary_detector(tmp_path, sources):
-    samples = training_set.real(sources[:1], 0)
-    fresh, learned = seeded(Fused, 0), seeded(Fused, 0)
-    learned.boundary_detector.load_state_dict(
-        training_set.train_boundary_detector(samples, samples, 1, tmp_path)
-    )
-    for network in (fresh, learned, fresh):
-        found = training_set.gather(network, samples, tmp_path)[0][0]
-        assert torch.equal(found, network.describe(sources[0].image))
-    assert not torch.equal(found, learned.describe(sources[0].image))
-
-
-def test_every_fused_experiment_runs_from_nothing(tmp_path, sources, monkeypatch):
-    small = [Sample(s.name, s.image[::2, ::2], s.mask[::2, ::2]) for s in demo.split().test[:3]]
-    parts = Split(*([small[i], sources[i]] for i in range(3)))
-    sets = {"casia": parts, "photos": Split(sources[3:], sources[3:], []), "columbia": parts}
-    monkeypatch.setattr(fused_model, "splits_of", lambda root, method: sets)
-    monkeypatch.setattr(fused_model, "BOUNDARY_CHECKS", 4)
-    monkeypatch.setattr(jobs, "BOUNDARY_DETECTOR", Schedule(synthetic=4, epochs=1))
-    monkeypatch.setattr(jobs, "FUSED", dict.fromkeys(jobs.FUSED, jobs.BOUNDARY_DETECTOR))
-    store = Store(tmp_path, False, {"mixed": "tiny"})
-    assert plan.run(jobs.all_fused()[::-1], tmp_path, store) == 6  # each finds what it starts from
-    made = {record.settings.method: record.weights for record in store.select(records.FusedRecord)}
-    assert store.select(records.AblationRecord)[0].weights == made["general"]
-    assert store.select(records.RobustnessRecord)[0].weights == made["shipped"]
-    found = [trained.load(p).network.boundary_detector for p in (tmp_path / "weights").iterdir()]
-    assert len(found) == 4 and len({weights.checksum(one.state_dict()) for one in found}) == 1
-    assert not list((tmp_path / "checkpoints").iterdir())
+def test_what_training_sees_is_what_a_photo_is_described_by(photo, float32):
+    network = seeded(Fused, 0, rank=2, side=112).eval()
+    cells = network.cells([photo] * 3, [EVIDENCE, ["semantic"], ["noise", "boundary"]])
+    assert (cells[0] - network.describe(photo)).abs().max() <= 0.51
+    assert torch.allclose(cells[1] + cells[2], cells[0], atol=1e-2)

@@ -7,9 +7,7 @@ import torch
 from splicelib import backbones, crf, locate, training
 from splicelib.baselines.mfcn import MFCN
 from splicelib.datasets import demo
-from splicelib.fused import Fused
-from splicelib.fused.boundary import BoundaryDetector
-from splicelib.fused.network import FEATURE_DROPOUT
+from splicelib.fused import Fused, stages
 from splicelib.network import seeded
 from splicelib.runtime import devices
 from splicelib.sgn import SGN
@@ -21,13 +19,9 @@ pytestmark = pytest.mark.skipif(
 
 
 @pytest.mark.filterwarnings("error:.*capturable")
-@pytest.mark.parametrize("kind", [SGN, MFCN, Fused, BoundaryDetector])
+@pytest.mark.parametrize("kind", [SGN, MFCN])
 def test_replayed_steps_train_as_ordinary_ones(kind, monkeypatch):
     monkeypatch.setattr(kind, "batch_size", 2)
-    monkeypatch.setattr("splicelib.fused.network.DROP", 0)
-    monkeypatch.setattr(
-        "splicelib.fused.network.FEATURE_DROPOUT", dict.fromkeys(FEATURE_DROPOUT, 0)
-    )
     examples = [rows[:13] for rows in training.collect(kind(), demo.split().train[:13])]
 
     def losses():
@@ -41,6 +35,20 @@ def test_replayed_steps_train_as_ordinary_ones(kind, monkeypatch):
         training.loop, "_replayed", lambda step, batches, adam: list(map(step, batches))
     )
     assert replayed == pytest.approx(losses(), rel=0.05)
+
+
+def test_a_stage_of_the_fused_model_trains_as_on_the_cpu():
+    def losses():
+        network, kinds = (
+            seeded(Fused, 0, rank=2, side=112),
+            [(1, lambda rng: demo.split().train[0].read())],
+        )
+        log = stages.train(network, kinds, 12, 1e-4, 0, None, progress=False)[0]
+        return network.device.type, pytest.approx([log["loss"], log["boundary"]], rel=0.02)
+
+    device, on_gpu = losses()
+    with devices.reference():
+        assert device == "cuda" and losses()[1].expected == on_gpu
 
 
 def test_the_crf_and_the_fused_model_answer_as_on_the_cpu(monkeypatch):

@@ -1,0 +1,92 @@
+import pytest
+import torch
+from conftest import small_splices
+
+from splicelib.datasets import Sample, checks
+from splicelib.experiments import fused_model, jobs, plan, records, tables
+from splicelib.experiments.fused_data import Photos
+from splicelib.experiments.settings import FusedSettings, Stage
+from splicelib.experiments.store import Store
+from splicelib.fused import Fused, adapting, stages
+from splicelib.network import seeded
+from splicelib.training import model, stream, weights
+
+SPLICES = list(small_splices(3, (96, 128)))
+
+
+def tiny(seed=0):
+    return seeded(Fused, seed, rank=2, side=56, layers=(1, 2))
+
+
+def changed(network):
+    start = tiny().state_dict()
+    moved = (
+        name for name, t in network.state_dict().items() if not torch.equal(t.cpu(), start[name])
+    )
+    return {name.split(".")[0] for name in moved}
+
+
+def test_a_killed_stage_ends_with_the_same_weights(tmp_path, monkeypatch, float32):
+    monkeypatch.setattr(stream, "ROUND", 2)
+    drawn = []
+
+    def draw(rng):
+        drawn.append(1)
+        if len(drawn) == 3 * stages.BATCH:
+            raise KeyboardInterrupt
+        return SPLICES[rng.integers(3)]
+
+    killed, resumed, whole = tiny(), tiny(), tiny()
+    with pytest.raises(KeyboardInterrupt):
+        stages.train(killed, [(1, draw)], 16, 1e-3, 0, tmp_path / "checkpoint")
+    stages.train(resumed, [(1, draw)], 16, 1e-3, 0, tmp_path / "checkpoint")
+    assert len(drawn) == (3 + 2) * stages.BATCH
+    stages.train(whole, [(1, draw)], 16, 1e-3, 0, None)
+    assert weights.checksum(resumed.state_dict()) == weights.checksum(whole.state_dict())
+    assert changed(whole) >= {"backbone", "boundary_detector", "noise", "localisation", "detection"}
+
+
+def test_adapting_fits_the_head_alone_and_keeps_each_networks_descriptions_apart(tmp_path):
+    samples, network = [Sample("same name", *pair) for pair in SPLICES], tiny()
+    history = adapting.train(network, samples, 2, tmp_path)
+    assert "localisation" in changed(network) and len(history) == 1
+    assert changed(network).isdisjoint({"backbone", "boundary_detector"})
+    adapting.train(tiny(1), samples[:1], 1, tmp_path)
+    assert sorted(len(list(folder.iterdir())) for folder in tmp_path.iterdir()) == [3, 9]
+
+
+def test_the_threshold_calls_the_stated_share_of_its_photos_spliced(monkeypatch):
+    monkeypatch.setattr(adapting, "FALSE_ALARMS", 0.25)
+    network, images = tiny().eval(), [image for image, _ in small_splices(8)]
+    adapting.set_threshold(network, images)
+    assert sum(network.predict(image)["score"] > 0.5 for image in images) == 2
+
+
+def test_no_photo_that_judges_the_model_is_trained_on(web_root):
+    photos = Photos(web_root)
+    trained = {source.photo for own in photos.sources().values() for source in own}
+    trained |= {s.photo for name in ("casia", "columbia") for s in photos.split(name).train}
+    judged = [*photos.tests(True).values(), *photos.from_the_web().values()]
+    held_out = photos.validation(True) + [s for own in judged for part in own for s in part]
+    assert len(held_out) > 10 and trained.isdisjoint(sample.photo for sample in held_out)
+    assert not any("columbia" in str(sample.photo) for sample in photos.validation(False))
+
+
+def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, monkeypatch):
+    short = Stage(photos=4, side=56, rate=1e-3)
+    small = FusedSettings(stages=[short, short], backbone="small", rank=2)
+    monkeypatch.setattr(jobs, "GENERAL", small.stages)
+    monkeypatch.setattr(jobs, "general", lambda: small)
+    monkeypatch.setattr(jobs, "WITH_COLUMBIA", Stage(photos=4, side=70, rate=1e-3, columbia=1))
+    monkeypatch.setattr(jobs, "SPECIALIST_EPOCHS", 1)
+    monkeypatch.setattr(fused_model, "SCALES", (0.75,))
+    monkeypatch.setattr(model, "CRF_GRID", {"sigma_alpha": (40, 80)})
+    monkeypatch.setattr(checks, "complete", lambda name, root: True)
+    store = Store(tmp_path, False, plan.digests(web_root, "fused"))
+    assert plan.run(jobs.all_fused()[::-1], web_root, store) == 10  # each finds what it starts from
+    masks, made = tables.fused_masks(store), tables.shipped(store)
+    assert set(masks.model) == {*jobs.fused_models(), "controls"} and masks.f1.between(0, 1).all()
+    assert store.select(records.RobustnessRecord)[0].weights == made["fused"].weights
+    assert weights.load(store.weights_behind(made["fused"]))[1]["settings"]["side"] == 70
+    assert len(list((tmp_path / "weights").iterdir())) == 5
+    assert not list((tmp_path / "checkpoints").iterdir())
