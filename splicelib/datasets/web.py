@@ -18,6 +18,10 @@ class Judged(NamedTuple):
     samples: list[Sample]
     unmasked: list[Sample] = []
 
+    @property
+    def splices(self) -> list[Sample]:
+        return [sample for sample in self.samples if sample.has_mask]
+
 
 def _photos(folder: Path, pattern: str = "*") -> list[Path]:
     return [path for path in photos_in(folder, pattern) if path.stat().st_size < LARGEST_FILE]

@@ -51,7 +51,7 @@ def score(model: Model, photos: Judged, recompressed: bool = False) -> Tested:
     def detect(case: str, image: NDArray) -> None:
         scores[case].append(float(model.network.predict(image)["score"]))
 
-    results = score_maps([sample for sample in photos.samples if sample.has_mask], maps)
+    results = score_maps(photos.splices, maps)
     for sample in photos.unmasked:
         detect("spliced", sample.image)
     for sample in photos.samples:
@@ -126,25 +126,26 @@ def controls(settings: FusedSettings, root: Path, store: Store) -> Finished:
     photos = Photos(root)
     sets = photos.from_the_web() | photos.tests(False) | {"casia": photos.tests(True)["casia"]}
     found = {
-        name: Tested(**dict(score_maps([s for s in own.samples if s.has_mask], maps)), detection={})
+        name: Tested(**dict(score_maps(own.splices, maps)), detection={})
         for name, own in sets.items()
     }
     return Finished(FusedResults(tests=found, crf={}, history=[]), devices.describe())
 
 
-def _splices(root: Path) -> dict[str, list[Sample]]:
-    """Return the shipped model's held-out splices, in the sets that have many."""
+def _held_out(root: Path) -> dict[str, Judged]:
+    """Return the shipped model's held-out sets that have many splices."""
     sets = Photos(root).from_the_web() | Photos(root).tests(True)
-    return {n: [s for s in sets[n].samples if s.has_mask] for n in ("imd2020", *WITH_SPLICES)}
+    return {name: sets[name] for name in ("imd2020", *WITH_SPLICES)}
 
 
 def ablation(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Score a model without each kind of evidence in turn, as some of its training photos were."""
     path = _weights(settings, root, store)
-    model, without = trained.load(path), {}
+    model, sets, without = trained.load(path), _held_out(root), {}
+    sets |= {name: Judged(sets[name].splices) for name in WITH_SPLICES}  # for localisation alone
     for kind in EVIDENCE:
         model.network.settings["evidence"] = [other for other in EVIDENCE if other != kind]
-        without[kind] = {name: score(model, Judged(own)) for name, own in _splices(root).items()}
+        without[kind] = {name: score(model, own) for name, own in sets.items()}
     return _finished(AblationResults(without=without), path)
 
 
@@ -158,8 +159,8 @@ def robustness(settings: FusedSettings, root: Path, store: Store) -> Finished:
         worse += [camera.shrink(image, mask, scale) for scale in SCALES]
         return [metrics.f1(truth, model.maps(pixels)["final"] > 0.5) for pixels, truth in worse]
 
-    for name, splices in _splices(root).items():
-        f1 = np.transpose([scores(*sample.read()) for sample in splices]).tolist()
+    for name, own in _held_out(root).items():
+        f1 = np.transpose([scores(*sample.read()) for sample in own.splices]).tolist()
         results[name] = {
             "jpeg": dict(zip(map(str, QUALITIES), f1)),
             "scale": dict(zip(map(str, SCALES), f1[len(QUALITIES) :])),

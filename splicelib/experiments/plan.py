@@ -151,7 +151,7 @@ def run(
         print(
             f"{len(todo)} experiments to run. {forecast(todo)} You can stop and resume.", flush=True
         )
-    # The fused model's stages wait for each other, so each gets every core unless asked otherwise.
+    # The fused model's stages wait for each other, so they go one at a time unless asked otherwise.
     heavy = [] if workers or scheduler else [job for job in todo if job.dataset == "web"]
     aside = (
         []

@@ -222,8 +222,7 @@ def fused_scores(store: Store) -> Columns:
     for about, tested in _fused_tests(store):
         for case, scores in tested.detection.items():
             kind, _, saved = case.partition(", ")
-            if about["without"] == "nothing":
-                yield about | {"kind": kind, "saved": saved or "as shot", "score": scores}
+            yield about | {"kind": kind, "saved": saved or "as shot", "score": scores}
 
 
 @_table
