@@ -79,7 +79,7 @@ class Stage(BaseModel):
     photos: int
     side: int  # at which the backbone sees them
     rate: float
-    columbia: float = 0  # the share of its training photos, beside the rest
+    columbia: float = 0.0  # the share of its training photos, beside the rest
 
 
 class FusedSettings(Settings):

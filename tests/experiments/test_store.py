@@ -9,10 +9,10 @@ import numpy as np
 import pytest
 
 from splicelib import InputError, datasets
-from splicelib.experiments import agreement, plan, records, staleness
+from splicelib.experiments import agreement, jobs, plan, records, staleness
 from splicelib.experiments.records import ClassicalRecord, Scored
 from splicelib.experiments.settings import ClassicalSettings
-from splicelib.experiments.store import Finished, Store, read_folder
+from splicelib.experiments.store import Finished, Store, key, read_folder
 from splicelib.runtime import devices
 
 JOB = ClassicalSettings(dataset="columbia")
@@ -130,3 +130,8 @@ def test_a_killed_worker_loses_nothing_and_the_cluster_equals_a_serial_run(
 
     assert essence(spread) == essence(serial)
     assert plan.run(jobs, little_columbia, spread) == 0
+
+
+def test_a_job_has_the_same_key_after_its_record_is_read_back():
+    for job in [*jobs.all_fused(), *jobs.networks("columbia"), *jobs.markov("grey")]:
+        assert key(type(job).model_validate_json(json.dumps(job.stored())), "d") == key(job, "d")
