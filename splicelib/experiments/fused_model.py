@@ -95,7 +95,7 @@ def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
         judged = {"columbia": Judged(test)}
     else:
         stage, seed = settings.stages[-1], len(settings.stages)
-        network.settings["side"] = stage.side
+        network.settings |= stage.model_dump(include={"side", "lift"}, exclude_none=True)
         kinds = photos.mixture(stage.columbia, cache / "pool.safetensors")
         history = stages.train(network, kinds, stage.photos, stage.rate, seed, checkpoint)
         validation, judged = photos.validation(settings.saw_columbia), photos.from_the_web()

@@ -80,6 +80,7 @@ class Stage(BaseModel):
     side: int  # at which the backbone sees them
     rate: float
     columbia: float = 0.0  # the share of its training photos, beside the rest
+    lift: tuple[float, float] | None = None  # see ``Fused``; it does not affect training
 
 
 class FusedSettings(Settings):

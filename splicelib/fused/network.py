@@ -21,6 +21,7 @@ from splicelib.runtime import devices
 EVIDENCE = ("noise", "semantic", "boundary")
 FEATURE_DROPOUT = {"noise": 0.1, "semantic": 0.2, "boundary": 0.1}  # the share of photos without it
 DROP = 0.3
+PEAK = 4  # the log-odds to which a map's highest point is lifted
 
 
 def quarter_cells(mask: NDArray) -> Tensor:
@@ -33,7 +34,9 @@ class Fused(Network):
 
     It reads the grid in ``flips`` mirror images: one at a time in training, and all at test time.
     The semantic features are some ``layers`` of a DINOv2 ``backbone``, with adapters of a ``rank``,
-    which sees the photo at ``side`` × ``side``. A model file that names none has these defaults.
+    which sees the photo at ``side`` × ``side``.
+    ``lift`` is the least and the most by which ``predict`` raises a map's log-odds. A model file
+    that names none of these has the defaults.
     """
 
     offset: Tensor
@@ -46,8 +49,9 @@ class Fused(Network):
         rank: int = 0,
         side: int = 392,
         layers: Sequence[int] = (4, 8, 12),
+        lift: Sequence[float] = (0, 0),
     ) -> None:
-        super().__init__(evidence=list(evidence), flips=flips)
+        super().__init__(evidence=list(evidence), flips=flips, lift=list(lift))
         self.settings |= {"backbone": backbone, "rank": rank, "side": side, "layers": list(layers)}
         self.boundary_detector, self.backbone = BoundaryDetector(), DINOv2(backbone, rank)
         self.noise = nn.Linear(NOISE, WIDTH)
@@ -160,8 +164,13 @@ class Fused(Network):
         return mask.mean(0), score.mean()
 
     def predict(self, image: NDArray) -> dict[str, NDArray]:
-        """Return the ``mask`` probability of every pixel, and the photo's ``score``."""
+        """Return the ``mask`` probability of every pixel, and the photo's ``score``.
+
+        The score says whether, so the mask should say where *if* the photo is spliced. A map that
+        is faint throughout doubts the photo and not the place, and is lifted.
+        """
         mask, score = self.predict_cells(self.describe(image))
+        mask += (PEAK - mask.max()).clamp(*self.settings["lift"])
         pixels = resize(mask.cpu().numpy(), *image.shape[:2])
         return {
             "mask": expit(pixels, out=pixels),

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 import torch
 from safetensors.torch import save_file
+from scipy.special import logit
 
 from splicelib import markov
 from splicelib.datasets import demo, synthesis
@@ -149,3 +150,13 @@ def test_what_training_sees_is_what_a_photo_is_described_by(photo, float32):
     cells = network.cells([photo] * 3, [EVIDENCE, ["semantic"], ["noise", "boundary"]])
     assert (cells[0] - network.describe(photo)).abs().max() <= 0.51
     assert torch.allclose(cells[1] + cells[2], cells[0], atol=1e-2)
+
+
+@pytest.mark.parametrize(("peak", "lifted"), [(6, 7), (1.5, 4), (-5, -1)])
+def test_a_faint_map_is_lifted_within_bounds_and_the_score_is_not(monkeypatch, peak, lifted):
+    network, mask = Fused(lift=(1, 4)), torch.full((56, 56), -9.0)
+    mask[10:30, 10:30] = peak
+    monkeypatch.setattr(network, "describe", lambda image: None)
+    monkeypatch.setattr(network, "predict_cells", lambda cells: (mask, torch.tensor(-1.0)))
+    found = network.predict(np.zeros((112, 112, 3), np.uint8))
+    assert logit([found["mask"].max(), found["score"]]) == pytest.approx([lifted, -1], abs=1e-3)
