@@ -19,6 +19,7 @@ def test_verify_notices_each_change_of_behaviour_and_reproduce_refuses_its_resul
     changed = dict(re.findall(r"CHANGED: (\w+)\. (.*)", done.stdout))
     assert done.returncode == 1 and changed.keys() - {"search"} == {
         "crf",
+        "main_object",  # which ends in the CRF
         "metrics",
         "noi1",
         "markov",
