@@ -2,7 +2,6 @@
 
 import shutil
 from collections.abc import Iterator
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from splicelib.datasets import Sample, checks, splits
 from splicelib.datasets.seen import checksum
 from splicelib.experiments import store
 from splicelib.experiments.settings import FULL_SCHEDULE
-from splicelib.fused import Fused, adapting, composites
+from splicelib.fused import Fused, adapting
 from splicelib.images import MIN_SIDE, checked_image
 from splicelib.methods import trained, weights_of
 from splicelib.runtime import files
@@ -52,13 +51,8 @@ def _adapt(
     network = trained.load(start).network
     assert isinstance(network, Fused)
     adapting.train(network, seen, epochs, work, work / "checkpoint", seed)
-    rng, authentic = np.random.default_rng(seed), [s for s in held_out if not s.mask.any()]
-    varied = (
-        composites.variation(s, rng)[0] for s in authentic for _ in range(adapting.VARIATIONS)
-    )
-    adapting.set_threshold(network, chain((s.image for s in authentic), varied))
     model = Model("fused", network, about={"epochs": epochs, "seed": seed, "photos": len(seen)})
-    model.tune_crf(sample.read() for sample in held_out)
+    adapting.calibrate(model, held_out, seed)
     return model
 
 

@@ -13,7 +13,7 @@ from pathlib import Path
 import nbformat
 
 from splicelib.datasets import demo
-from splicelib.experiments import records, tables
+from splicelib.experiments import jobs, records, tables
 from splicelib.experiments.store import Store, read_folder
 from splicelib.notebook.examples import DEMO_EPOCHS
 from splicelib.notebook.reproduction import Experiments, reproduce
@@ -50,7 +50,7 @@ def figures() -> None:
 
 
 def store_records(out: str = "build") -> None:
-    """A network's longer run takes the place of its shorter ones."""
+    """A network's longer run replaces its shorter ones. Fused records outside the recipe go."""
     store = Store(Path(out))
     for name, record in read_folder(Path(out, "records")).items():
         files.write(files.RECORDS / f"{name}.json", records.encode(record))
@@ -65,6 +65,8 @@ def store_records(out: str = "build") -> None:
             run = longest.get(own.but(experiment="network", seed=0, epochs=1))
             if run and own.epochs < run.settings.epochs:
                 (files.RECORDS / f"{name}.json").unlink()
+        elif own.dataset == "web" and own not in jobs.all_fused():
+            (files.RECORDS / f"{name}.json").unlink()
     for name, record in tables.shipped(store).items():
         files.write(
             files.WEIGHTS / f"{name}.safetensors", store.weights_behind(record).read_bytes()

@@ -24,6 +24,9 @@ def reproduce(
     seeds: Annotated[
         int | None, Option(min=1, help="For every row. docs/reproducing.md has the defaults.")
     ] = None,
+    short: Annotated[
+        bool, Option("--short", help="With --only fused: try every step, on few photos.")
+    ] = False,
     dry_run: Annotated[
         bool, Option("--dry-run", help="List the experiments; run nothing.")
     ] = False,
@@ -36,7 +39,7 @@ def reproduce(
     """Run the missing experiments, then the notebooks, which draw every figure and table."""
     from splicelib.notebook import reproduction
 
-    options = reproduction.Experiments(rerun, epochs, seeds, workers, scheduler)
+    options = reproduction.Experiments(rerun, epochs, seeds, workers, scheduler, short)
     items: list[str | None] = [*only] if only else [None]
     agree = [reproduction.reproduce(profile, data, i, out, options, style, dry_run) for i in items]
     if not all(agree):

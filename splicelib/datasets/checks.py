@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from splicelib import InputError, datasets
-from splicelib.datasets import LAYOUTS, Sample, blocks, layouts
+from splicelib.datasets import LAYOUTS, Sample, blocks, layouts, web
 from splicelib.runtime import threads
 
 
@@ -72,6 +72,11 @@ def report(root: Path) -> Iterator[tuple[str, list[str]]]:
         orphans = layouts.unpaired(name, root)[1]
         anything |= bool(samples)
         yield line, problems(samples) + [f"{m.name}: unpaired, it has no photo" for m in orphans]
+    if (root / web.FOLDER).is_dir():
+        anything, counts = True, web.counts(root).items()
+        yield f"{web.FOLDER}/: " + ", ".join(f"{name} {n or 'missing'}" for name, n in counts), []
+    else:
+        yield f"The fused model's photos: missing (nothing under {web.FOLDER}/)", []
     if blocks.grey_files(root):
         try:
             labels = blocks.load(root).spliced

@@ -78,11 +78,10 @@ def _polygons(things: list[tuple[bool, list[NDArray]]], shape: Shape) -> list[Th
     ]
 
 
-def _ecssd(root: Path) -> Iterator[Source]:
-    folder = root / "U2Net-ECSSD-Evaluation/data/ECSSD"
-    for path in photos_in(folder / "images"):
-        truth = folder / "ground_truth_mask" / f"{path.stem}.png"
-        yield Source(path.stem, path, partial(_painted, truth, "object"))
+def _with_masks(folder: str, photos: str, masks: str, kind: Kind, root: Path) -> Iterator[Source]:
+    for path in photos_in(root / folder / photos):
+        truth = root / folder / masks / f"{path.stem}.png"
+        yield Source(path.stem, path, partial(_painted, truth, kind))
 
 
 def _clothing(root: Path) -> Iterator[Source]:
@@ -90,13 +89,6 @@ def _clothing(root: Path) -> Iterator[Source]:
     for path in photos_in(folder / "photos"):
         truth = folder / "annotations/pixel-level" / f"{path.stem}.mat"
         yield Source(path.stem, path, partial(_clothed, truth) if truth.is_file() else None)
-
-
-def _portraits(root: Path) -> Iterator[Source]:
-    folder = root / "Human-Segmentation-Dataset"
-    for path in photos_in(folder / "Training_Images"):
-        truth = folder / "Ground_Truth" / f"{path.stem}.png"
-        yield Source(path.stem, path, partial(_painted, truth, "person"))
 
 
 def _bsds(root: Path) -> Iterator[Source]:
@@ -132,10 +124,14 @@ def _imagenet(root: Path) -> Iterator[Source]:
     return (Source(path.stem, path) for path in photos_in(root / "imagenet-sample-images"))
 
 
-COLLECTIONS = {
-    "ECSSD": _ecssd,
+COLLECTIONS: dict[str, Callable[[Path], Iterator[Source]]] = {
+    "ECSSD": partial(
+        _with_masks, "U2Net-ECSSD-Evaluation/data/ECSSD", "images", "ground_truth_mask", "object"
+    ),
     "Clothing Co-Parsing": _clothing,
-    "Human Segmentation": _portraits,
+    "Human Segmentation": partial(
+        _with_masks, "Human-Segmentation-Dataset", "Training_Images", "Ground_Truth", "person"
+    ),
     "BSDS500": _bsds,
     "COCO": _coco,
     "ImageNet": _imagenet,

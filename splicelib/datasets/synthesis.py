@@ -54,6 +54,13 @@ def paste(
     ``feather`` is the σ, in pixels, of the Gaussian that softens the border.
     """
     alpha = ndimage.gaussian_filter((opacity > 0.5).astype(np.float32), feather)
+    return overlay(host, piece, alpha, centre)
+
+
+def overlay(
+    host: NDArray, piece: NDArray, alpha: NDArray, centre: tuple[int, int]
+) -> tuple[NDArray, NDArray]:
+    """Paste a piece that is as opaque as ``alpha``. The mask is where that is over a half."""
     stencil = Image.fromarray(np.rint(255 * alpha).astype(np.uint8))
     corner = (int(centre[1]) - piece.shape[1] // 2, int(centre[0]) - piece.shape[0] // 2)
     image = Image.fromarray(host).copy()

@@ -4,7 +4,7 @@ import zlib
 from pathlib import Path
 from typing import NamedTuple
 
-from splicelib.datasets import pairing
+from splicelib.datasets import collections, pairing
 from splicelib.datasets.collections import FOLDER
 from splicelib.datasets.samples import Sample
 from splicelib.images import photos_in
@@ -53,3 +53,13 @@ def cameras(root: Path) -> tuple[list[Sample], list[Sample]]:
         camera = "/".join(name.parts[:2])
         halves[zlib.crc32(camera.encode()) % 2].append(Sample(name.as_posix(), path))
     return halves
+
+
+def counts(root: Path) -> dict[str, int]:
+    """Return how many photos of each repository a data root has."""
+    return {name: len(own) for name, own in collections.find(root).items()} | {
+        "IMD2020": sum(map(len, imd2020(root))),
+        "real composites": len(real_composites(root)),
+        "camera files to train on": len(cameras(root)[0]),
+        "camera files to test on": len(cameras(root)[1]),
+    }

@@ -15,7 +15,7 @@ from splicelib import crf, metrics
 from splicelib.baselines.main_object import main_object
 from splicelib.datasets import Sample, splits
 from splicelib.datasets.collections import Source, Thing
-from splicelib.fused import Fused, composites, stages
+from splicelib.fused import Fused, composites, stages, subtle
 from splicelib.fused.pool import Pool
 from splicelib.markov import MODELS, MarkovFeatures, dwt, search
 from splicelib.methods import CLASSICAL, locate, trained
@@ -135,6 +135,15 @@ def _fused() -> Iterator[float]:
     yield from (log["loss"], log["boundary"], *_moments(found["mask"]), float(found["score"]))
 
 
+def _subtle() -> Iterator[float]:
+    """Make each subtle composite, and lift a faint map, as the later stages do."""
+    pool = _pool()
+    for share, make in subtle.KINDS.values():
+        yield from (share, *(part.mean() for part in make(pool, np.random.default_rng(1))))
+    network = seeded(Fused, 0, evidence=["noise"], lift=(1, 4)).eval()
+    yield from _moments(network.predict(_splice().image)["mask"])
+
+
 PROBES: dict[str, Callable[[], Iterable[float]]] = {
     "metrics": _metrics,
     "splits": _splits,
@@ -146,6 +155,7 @@ PROBES: dict[str, Callable[[], Iterable[float]]] = {
     "wavelets": _wavelets,
     "search": _search,
     "fused": _fused,
+    "subtle": _subtle,
     "main_object": lambda: _moments(main_object(_splice().image)),
     **{method: partial(_classical, method) for method in CLASSICAL},
 }

@@ -11,6 +11,7 @@ from splicelib.datasets import Sample, checks, collections, web
 from splicelib.datasets.collections import Source
 from splicelib.datasets.splits import Split, split
 from splicelib.datasets.web import Judged
+from splicelib.experiments.settings import SHORT_SET, Stage
 from splicelib.fused import stages
 from splicelib.fused.pool import Pool
 from splicelib.runtime import files
@@ -38,6 +39,11 @@ def _spliced(samples: list[Sample], spliced: bool = True) -> list[Sample]:
 @dataclass
 class Photos:
     root: Path
+    short: bool | None = None
+
+    def some(self, samples: list[Sample]) -> list[Sample]:
+        """Return a set's photos: all, or few of them in a ``short`` run."""
+        return samples[:: SHORT_SET if self.short else 1]
 
     def split(self, name: str, kind: str = "random") -> Split:
         """Return one of the ``SETS``. Columbia's splices are split as for the papers' networks."""
@@ -65,40 +71,38 @@ class Photos:
             name: [Source(s.name, s.photo) for s in samples] for name, samples in plain.items()
         }
 
-    def mixture(self, columbia: float, cache: Path) -> stages.Mixture:
-        """Return what a stage draws from. Its ``columbia`` is that set's share beside the rest."""
+    def mixture(self, stage: Stage, cache: Path) -> stages.Mixture:
+        """Return what a stage draws from."""
         pool = Pool({name: (SHARES[name], own) for name, own in self.sources().items()}, cache)
         casia = self.split("casia").train
         real = [(CASIA_SPLICED, _spliced(casia)), (CASIA_AUTHENTIC, _spliced(casia, False))]
-        return stages.mixture(pool, [*real, (columbia, self.split("columbia").train)])
+        real += [(stage.columbia, self.split("columbia").train)]
+        return stages.mixture(pool, real, stage.subtle or 0)
 
     def validation(self, columbia: bool) -> list[Sample]:
         """Return the splices that set the CRF, and the genuine photos that set the threshold."""
         genuine = [source for name in self.collections for source in self._held_out(name, True)]
         found = [Sample(source.name, source.photo) for source in genuine]
         found += self.split("casia").validation + web.real_composites(self.root)
-        return found + self.split("columbia").validation * columbia
+        return self.some(found + self.split("columbia").validation * columbia)
 
     def from_the_web(self) -> dict[str, Judged]:
         """Return the real forgeries that guide the design. No model learns from them."""
         return {
-            "imd2020": web.imd2020(self.root),
-            "composites": Judged(web.real_composites(self.root)),
+            "imd2020": Judged(*map(self.some, web.imd2020(self.root))),
+            "composites": Judged(self.some(web.real_composites(self.root))),
         }
 
     def tests(self, columbia: bool) -> dict[str, Judged]:
         """Return the test photos. A model that never saw ``columbia`` is tested on all of it."""
         if not columbia:
-            return {"columbia unseen": Judged(datasets.find("columbia", self.root))}
-        found = {name: Judged(self.split(name).test) for name in SETS}
-        return found | {"cameras": Judged(web.cameras(self.root)[1])}
+            return {"columbia unseen": Judged(self.some(datasets.find("columbia", self.root)))}
+        found = {name: Judged(self.some(self.split(name).test)) for name in SETS}
+        return found | {"cameras": Judged(self.some(web.cameras(self.root)[1]))}
 
     def absent(self) -> list[str]:
         """Name what is not under the root."""
-        found = {name: bool(own) for name, own in self.collections.items()}
-        found |= {"IMD2020": bool(web.imd2020(self.root).samples)}
-        found |= {"the real composites": bool(web.real_composites(self.root))}
-        found |= {"the camera files": all(web.cameras(self.root))}
+        found = {name: count > 0 for name, count in web.counts(self.root).items()}
         found |= {"CASIA 1": bool(_spliced(datasets.find("casia", self.root)))}
         found |= {"the lossless photos": bool(datasets.find("photos", self.root))}
         found |= {"Columbia": checks.complete("columbia", self.root)}

@@ -86,25 +86,24 @@ def _start(settings: FusedSettings, root: Path, store: Store) -> Fused:
 def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Train one stage or one specialist, save it, and score what was saved."""
     assert settings.stages and store.out
-    photos, network = Photos(root), _start(settings, root, store)
+    photos, network = Photos(root, settings.short), _start(settings, root, store)
     cache = store.out / "cache" / store.digests[settings.dataset]
     checkpoint, path = store.path("checkpoints", settings), store.path("weights", settings)
     if settings.epochs:
-        train, validation, test = photos.split("columbia", settings.method)
+        train, validation, test = map(photos.some, photos.split("columbia", settings.method))
         history = adapting.train(network, train, settings.epochs, cache, checkpoint)
         judged = {"columbia": Judged(test)}
     else:
         stage, seed = settings.stages[-1], len(settings.stages)
         network.settings |= stage.model_dump(include={"side", "lift"}, exclude_none=True)
-        kinds = photos.mixture(stage.columbia, cache / "pool.safetensors")
-        history = stages.train(network, kinds, stage.photos, stage.rate, seed, checkpoint)
+        kinds = photos.mixture(stage, cache / "pool.safetensors")
+        history = stages.train(network, kinds, settings.photos[-1], stage.rate, seed, checkpoint)
         validation, judged = photos.validation(settings.saw_columbia), photos.from_the_web()
-    about = {"photos": sum(stage.photos for stage in settings.stages)}
-    model = Model("fused", network, about=about)
-    adapting.set_threshold(network, (s.image for s in validation if not s.has_mask))
-    model.tune_crf(sample.read() for sample in validation if sample.has_mask)
+    model = Model("fused", network, about={"photos": sum(settings.photos)})
+    adapting.calibrate(model, validation)
     model.save(path)
-    tests = {name: score(trained.load(path), own) for name, own in judged.items()}
+    saved = trained.load(path)
+    tests = {name: score(saved, own) for name, own in judged.items()}
     results = FusedResults(tests=tests, crf=model.crf, history=history)
     return _finished(results, path, sum(log["seconds"] for log in history))
 
@@ -112,7 +111,7 @@ def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
 def tests(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Score a stage on test photos. CASIA's are also saved alike, since its JPEG tables differ."""
     path = _weights(settings, root, store)
-    model, sets = trained.load(path), Photos(root).tests(settings.saw_columbia)
+    model, sets = trained.load(path), Photos(root, settings.short).tests(settings.saw_columbia)
     found = {name: score(model, own, name == "casia") for name, own in sets.items()}
     return _finished(FusedResults(tests=found, crf=model.crf, history=[]), path)
 
@@ -123,7 +122,7 @@ def controls(settings: FusedSettings, root: Path, store: Store) -> Finished:
     def maps(sample: Sample, image: NDArray) -> dict[str, NDArray]:
         return {"everything": np.ones(image.shape[:2], "f4"), "main object": main_object(image)}
 
-    photos = Photos(root)
+    photos = Photos(root, settings.short)
     sets = photos.from_the_web() | photos.tests(False) | {"casia": photos.tests(True)["casia"]}
     found = {
         name: Tested(**dict(score_maps(own.splices, maps)), detection={})
@@ -132,16 +131,16 @@ def controls(settings: FusedSettings, root: Path, store: Store) -> Finished:
     return Finished(FusedResults(tests=found, crf={}, history=[]), devices.describe())
 
 
-def _held_out(root: Path) -> dict[str, Judged]:
+def _held_out(photos: Photos) -> dict[str, Judged]:
     """Return the shipped model's held-out sets that have many splices."""
-    sets = Photos(root).from_the_web() | Photos(root).tests(True)
+    sets = photos.from_the_web() | photos.tests(True)
     return {name: sets[name] for name in ("imd2020", *WITH_SPLICES)}
 
 
 def ablation(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Score a model without each kind of evidence in turn, as some of its training photos were."""
     path = _weights(settings, root, store)
-    model, sets, without = trained.load(path), _held_out(root), {}
+    model, sets, without = trained.load(path), _held_out(Photos(root, settings.short)), {}
     sets |= {name: Judged(sets[name].splices) for name in WITH_SPLICES}  # for localisation alone
     for kind in EVIDENCE:
         model.network.settings["evidence"] = [other for other in EVIDENCE if other != kind]
@@ -159,7 +158,7 @@ def robustness(settings: FusedSettings, root: Path, store: Store) -> Finished:
         worse += [camera.shrink(image, mask, scale) for scale in SCALES]
         return [metrics.f1(truth, model.maps(pixels)["final"] > 0.5) for pixels, truth in worse]
 
-    for name, own in _held_out(root).items():
+    for name, own in _held_out(Photos(root, settings.short)).items():
         f1 = np.transpose([scores(*sample.read()) for sample in own.splices]).tolist()
         results[name] = {
             "jpeg": dict(zip(map(str, QUALITIES), f1)),

@@ -70,17 +70,19 @@ def fused_models() -> dict[str, FusedSettings]:
     return found
 
 
-def all_fused() -> list[FusedSettings]:
+def all_fused(short: bool = False) -> list[FusedSettings]:
     """Return the fused model's experiments, the most needed first."""
     found = [*fused_models().values(), general().but(experiment="tests")]
     found += [shipped().but(experiment=name) for name in ("tests", "ablation", "robustness")]
-    return [*found, FusedSettings(experiment="controls")]
+    return [job.but(short=short or None) for job in (*found, FusedSettings(experiment="controls"))]
 
 
 def describe(job: Settings) -> str:
     """Name a job by its dataset, and those of its settings that are not the default."""
     shown = job.model_dump(exclude_defaults=True, exclude={"experiment", "dataset"})
-    shown |= job.model_dump(include={"seed", "epochs"})
+    shown |= job.model_dump(include={"seed", "epochs"}, exclude_none=True)
+    if isinstance(job, FusedSettings) and job.stages:
+        shown["stages"] = f"of {' + '.join(map(str, job.photos))} photos"
     return ", ".join(
         [f"{job.experiment} on {job.dataset}", *(f"{k} {v}" for k, v in shown.items())]
     )

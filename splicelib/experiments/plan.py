@@ -14,7 +14,14 @@ from splicelib.datasets import blocks, checks
 from splicelib.experiments import detection, fused_model, jobs, localisation, staleness
 from splicelib.experiments.fused_data import Photos
 from splicelib.experiments.records import NetworkRecord
-from splicelib.experiments.settings import DATASETS, FULL_SCHEDULE, ClassicalSettings, Settings
+from splicelib.experiments.settings import (
+    DATASETS,
+    FULL_SCHEDULE,
+    SHORT_SET,
+    ClassicalSettings,
+    FusedSettings,
+    Settings,
+)
 from splicelib.experiments.store import Finished, Store, key
 from splicelib.runtime import parallel
 
@@ -84,6 +91,7 @@ def wanted(
     seeds: int | None = None,
     extend: bool = True,
     scheduler: str | None = None,
+    short: bool = False,
 ) -> list[Settings]:
     """List the experiments for the datasets at hand, the most needed first.
 
@@ -97,7 +105,7 @@ def wanted(
         if dataset in DATASETS:
             found += _localisation(store, dataset, epochs, seeds)
         else:
-            found += jobs.all_fused() if dataset == "web" else jobs.markov(dataset)
+            found += jobs.all_fused(short) if dataset == "web" else jobs.markov(dataset)
     return found
 
 
@@ -113,6 +121,9 @@ def recorded_seconds(wanted: Sequence[Settings]) -> list[float]:
     committed = Store().everything().values()
 
     def guess(job: Settings) -> float:
+        if isinstance(job, FusedSettings) and job.short:
+            return guess(job.but(short=None)) / SHORT_SET ** (1 + (job.experiment == "fused"))
+
         def likeness(other: Settings) -> tuple[bool, ...]:
             names = ("experiment", "method", "epochs", "array", "model")
             return *(getattr(job, n, 0) == getattr(other, n, 0) for n in names), job == other

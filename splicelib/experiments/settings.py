@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict
 DATASETS = ("columbia", "carvalho", "nc2016")  # the SGN paper's
 RATIOS = (0, 0.25, 0.5, 1, 2)
 FULL_SCHEDULE = 120
+SHORT_STAGE, SHORT_SET = 50, 5  # a short fused run takes one in so many of a stage, and of a set
 
 
 class Settings(BaseModel):
@@ -80,6 +81,7 @@ class Stage(BaseModel):
     side: int  # at which the backbone sees them
     rate: float
     columbia: float = 0.0  # the share of its training photos, beside the rest
+    subtle: float | None = None  # and that of the subtle composites
     lift: tuple[float, float] | None = None  # see ``Fused``; it does not affect training
 
 
@@ -93,6 +95,7 @@ class FusedSettings(Settings):
     backbone: str | None = None
     rank: int | None = None
     epochs: int | None = None  # a specialist's
+    short: bool | None = None  # a trial of the whole pipeline, on few of the photos
     # Only in records of version 0.2 and before:
     forged: int | None = None
     seams: dict[str, int] | None = None
@@ -100,6 +103,11 @@ class FusedSettings(Settings):
     @property
     def saw_columbia(self) -> bool:
         return any(stage.columbia for stage in self.stages or ())
+
+    @property
+    def photos(self) -> list[int]:
+        """Return how many photos each stage trains on."""
+        return [-(-s.photos // (SHORT_STAGE if self.short else 1)) for s in self.stages or ()]
 
     @property
     def earlier(self) -> Self | None:

@@ -13,7 +13,7 @@ import numpy as np
 
 from splicelib import InputError
 from splicelib.experiments.records import Fingerprint, Record
-from splicelib.experiments.settings import NetworkSettings, Settings
+from splicelib.experiments.settings import FusedSettings, NetworkSettings, Settings
 from splicelib.runtime import files
 
 RELATIVE, ABSOLUTE = 2e-3, 2e-4  # how far a number may move; other CPUs move it a tenth as far
@@ -76,4 +76,6 @@ def fingerprint(job: Settings) -> Fingerprint:
     blocks = {"distribution": ["markov", "wavelets"], "detector": ["markov", "wavelets", "search"]}
     kind = job.method if isinstance(job, NetworkSettings) else job.experiment
     methods = blocks.get(kind) or ["splits", "metrics", *masks.get(kind, ["fused", "crf"])]
+    if isinstance(job, FusedSettings) and any(stage.subtle for stage in job.stages or ()):
+        methods.append("subtle")
     return {method: today(method) for method in methods}

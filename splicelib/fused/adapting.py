@@ -1,8 +1,9 @@
-"""Fit a trained fused model to a few real photos. Only its head learns, so this takes minutes."""
+"""Fit a trained fused model to a few real photos: its head, its threshold and its CRF."""
 
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -15,12 +16,13 @@ from splicelib.datasets.seen import checksum
 from splicelib.fused import composites
 from splicelib.fused.network import Fused
 from splicelib.runtime import devices
-from splicelib.training import stream, weights
+from splicelib.training import Model, stream, weights
 from splicelib.training.checkpoints import History
 
 BATCH, RATE = 16, 1e-3
 VARIATIONS = 2  # of each photo, beside the photo itself
 FALSE_ALARMS = 0.04  # on authentic validation photos; new ones fare worse, and the aim is 10%
+FEW = 100  # authentic photos; with fewer, their variations also help to set the threshold
 
 
 def _described(network: Fused, samples: Sequence[Sample], cache: Path) -> list[Path]:
@@ -67,3 +69,13 @@ def set_threshold(network: Fused, authentic: Iterable[NDArray]) -> None:
     """Shift the score so that ``FALSE_ALARMS`` of these images are called spliced."""
     if scores := [network.predict_cells(network.describe(image))[1] for image in authentic]:
         network.offset = torch.stack(scores).quantile(1 - FALSE_ALARMS)
+
+
+def calibrate(model: Model, held_out: Sequence[Sample], seed: int = 0) -> None:
+    """Set a model's threshold on the authentic photos, and its CRF on the spliced ones."""
+    assert isinstance(model.network, Fused)
+    authentic = [sample for sample in held_out if not (sample.has_mask and sample.mask.any())]
+    rng, again = np.random.default_rng(seed), authentic * VARIATIONS * (len(authentic) < FEW)
+    varied = (composites.variation(sample, rng)[0] for sample in again)
+    set_threshold(model.network, chain((sample.image for sample in authentic), varied))
+    model.tune_crf(sample.read() for sample in held_out if sample.has_mask)

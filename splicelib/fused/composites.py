@@ -32,7 +32,7 @@ def _host(pool: Pool, rng: Generator) -> tuple[int, NDArray, NDArray]:
     return index, reshot(image, OWN_CAMERA, rng), subject
 
 
-def _finished(image: NDArray, mask: NDArray, rng: Generator) -> Pair:
+def finished(image: NDArray, mask: NDArray, rng: Generator) -> Pair:
     """Filter, caption and post a photo. Some are posted twice, and some never."""
     image = reshot(camera.tone(image, rng) if rng.random() < 0.5 else image, 0.1, rng)
     if rng.random() < 0.05:
@@ -44,7 +44,7 @@ def _finished(image: NDArray, mask: NDArray, rng: Generator) -> Pair:
     return image, mask
 
 
-def _place(region: NDArray, subject: NDArray, main: bool, rng: Generator) -> tuple[float, NDArray]:
+def place(region: NDArray, subject: NDArray, main: bool, rng: Generator) -> tuple[float, NDArray]:
     """Choose a piece's scale and centre. ``subject`` outlines the host's own main thing."""
     frame, (centre, size) = np.array(subject.shape), extent(region)
     if subject.mean() > 0.01 and rng.random() < 0.55:  # in the subject's place, or beside it
@@ -71,7 +71,7 @@ def _place(region: NDArray, subject: NDArray, main: bool, rng: Generator) -> tup
     return scale, centre
 
 
-def _laid(host: NDArray, piece: Piece, centre: NDArray, feather: float) -> Pair:
+def laid(host: NDArray, piece: Piece, centre: NDArray, feather: float) -> Pair:
     """Paste a piece, unless hardly any of it would show, or hardly any of the host."""
     image, mask = synthesis.paste(host, *piece, (round(centre[0]), round(centre[1])), feather)
     return (image, mask) if 0.002 < mask.mean() < 0.7 else (host, np.zeros_like(mask))
@@ -79,7 +79,7 @@ def _laid(host: NDArray, piece: Piece, centre: NDArray, feather: float) -> Pair:
 
 def genuine(pool: Pool, rng: Generator) -> Pair:
     _, image, subject = _host(pool, rng)
-    return _finished(image, np.zeros_like(subject), rng)
+    return finished(image, np.zeros_like(subject), rng)
 
 
 def objects(pool: Pool, rng: Generator) -> Pair:
@@ -91,21 +91,21 @@ def objects(pool: Pool, rng: Generator) -> Pair:
         _, donor, thing = pool.thing(("person", "object"), rng, like)
         donor, region = pasting.framed(donor, thing, rng)
         main = not count and rng.random() < 0.45
-        scale, centre = _place(region, subject, main, rng)
+        scale, centre = place(region, subject, main, rng)
         pixels, opacity = pasting.cut_out(donor, region, scale, rng)
         if (how := rng.random()) < 0.5:  # as if under the host's light
             pixels = matched(pixels, colours(donor), scene, rng.uniform(0.3, 0.9))
         elif how < 0.8:
             pixels = matched(pixels, colours(donor[region]), scene, rng.uniform(0.1, 0.5))
         piece, feather = Piece(reshot(pixels, OWN_CAMERA, rng), opacity), rng.uniform(0.3, 1.4)
-        pasted, covered = _laid(image, piece, centre, feather)
+        pasted, covered = laid(image, piece, centre, feather)
         if covered.any() and rng.random() < 0.35:
-            pasted, _ = _laid(pasting.shadowed(image, covered, rng), piece, centre, feather)
+            pasted, _ = laid(pasting.shadowed(image, covered, rng), piece, centre, feather)
         hidden = covered & subject
         if not main and 0 < hidden.sum() < 0.5 * covered.sum() and rng.random() < 0.5:
             pasted, covered = pasting.blended(pasted, image, subject, feather), covered & ~subject
         image, mask = pasted, mask | covered
-    return _finished(image, mask, rng)
+    return finished(image, mask, rng)
 
 
 def heads(pool: Pool, rng: Generator) -> Pair:
@@ -137,7 +137,7 @@ def heads(pool: Pool, rng: Generator) -> Pair:
     piece = pasting.tilted(Piece(reshot(pixels, OWN_CAMERA, rng), opacity), rng.normal(0, 7))
     centre = centre + scale * (extent(region)[0] - middle)
     feather = 0.08 * radius if face else rng.uniform(0.5, 1.6)
-    return _finished(*_laid(reshot(image, OWN_CAMERA, rng), piece, centre, feather), rng)
+    return finished(*laid(reshot(image, OWN_CAMERA, rng), piece, centre, feather), rng)
 
 
 def backdrops(pool: Pool, rng: Generator) -> Pair:
@@ -158,7 +158,7 @@ def backdrops(pool: Pool, rng: Generator) -> Pair:
     image = matched(image, colours(image), colours(other), rng.uniform(0, 0.6))
     kept = pasting.trimmed(~region if sky else region, 1.5, rng)
     image = pasting.blended(other, reshot(image, OWN_CAMERA, rng), kept, rng.uniform(0.3, 1.4))
-    return _finished(image, ~kept if sky or kept.mean() > 0.6 else kept, rng)
+    return finished(image, ~kept if sky or kept.mean() > 0.6 else kept, rng)
 
 
 def _plain_scene(pool: Pool, like: int | None, rng: Generator) -> tuple[int, NDArray]:
@@ -185,7 +185,7 @@ def shapes(pool: Pool, rng: Generator) -> Pair:
         scale = np.sqrt(mask.size * rng.uniform(0.08, 0.5) / region.sum())
         piece = Piece(*synthesis.cut(donor, region, 1 if rng.random() < 0.5 else scale))
         centre = rng.uniform(0.1, 0.9, 2) * mask.shape
-        image, mask = _laid(image, piece, centre, rng.uniform(0.4, 1.5) * (rng.random() < 0.4))
+        image, mask = laid(image, piece, centre, rng.uniform(0.4, 1.5) * (rng.random() < 0.4))
     return camera.publish(image, mask, rng) if rng.random() < 0.4 else (image, mask)
 
 

@@ -9,7 +9,7 @@ import torch
 from numpy.random import Generator
 
 from splicelib.datasets import Sample
-from splicelib.fused import boundary, composites
+from splicelib.fused import boundary, composites, subtle
 from splicelib.fused.composites import Pair
 from splicelib.fused.network import Fused, quarter_cells
 from splicelib.fused.pool import Pool
@@ -30,10 +30,13 @@ def _real(samples: Sequence[Sample], rng: Generator) -> Pair:
     return sample.read() if rng.random() < AS_IT_IS else composites.variation(sample, rng)
 
 
-def mixture(pool: Pool, real: Iterable[tuple[float, Sequence[Sample]]]) -> Mixture:
+def mixture(
+    pool: Pool, real: Iterable[tuple[float, Sequence[Sample]]], subtle_share: float = 0
+) -> Mixture:
     """Mix the kinds of composite with some sets of real photos, each of which has its share."""
     found: Mixture = [(share, partial(make, pool)) for share, make in composites.KINDS.values()]
-    return found + [(share, partial(_real, samples)) for share, samples in real if samples]
+    found += [(share, partial(_real, samples)) for share, samples in real if samples]
+    return found + [(subtle_share * s, partial(make, pool)) for s, make in subtle.KINDS.values()]
 
 
 def draw(kinds: Mixture, rng: Generator) -> Pair:

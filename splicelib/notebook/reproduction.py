@@ -10,14 +10,15 @@ import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from statistics import fmean
 from typing import NamedTuple
 
 import joblib
 from ipykernel.kernelspec import write_kernel_spec
 
 from splicelib import InputError, arguments
-from splicelib.experiments import agreement, jobs, needs
-from splicelib.experiments.settings import DATASETS
+from splicelib.experiments import agreement, jobs, needs, records
+from splicelib.experiments.settings import DATASETS, SHORT_SET
 from splicelib.experiments.store import Store
 from splicelib.notebook import Run, cells, index, profiles
 from splicelib.notebook.profiles import Profile
@@ -38,6 +39,7 @@ class Experiments(NamedTuple):
     seeds: int | None = None
     workers: int | None = None
     scheduler: str | None = None
+    short: bool = False
 
 
 def _failure(executed: Path, stderr: str) -> str:
@@ -107,7 +109,9 @@ def _experiments(profile: Profile, only: str | None, options: Experiments, dry_r
     assert profile.root
     profile.store.digests |= plan.survey(profile.root, _parts(only))
     store = Store(profile.store.out, not options.rerun, profile.store.digests)
-    wanted = plan.wanted(store, options.epochs, options.seeds, scheduler=options.scheduler)
+    wanted = plan.wanted(
+        store, options.epochs, options.seeds, True, options.scheduler, options.short
+    )
     wanted = [job for job in wanted if needs.needs(str(only), job)]
     if dry_run:
         missing = plan.missing(wanted, store)
@@ -116,8 +120,19 @@ def _experiments(profile: Profile, only: str | None, options: Experiments, dry_r
         print(f"Would run {len(missing)} of {len(wanted)} experiments. {plan.forecast(missing)}")
         return
     ran = plan.run(wanted, profile.root, store, options.workers, options.scheduler)
-    hint = "" if options.rerun else "; --rerun recomputes the committed ones"
+    hint = "" if options.rerun or options.short else "; --rerun recomputes the committed ones"
     print(f"Ran {ran} of {len(wanted)} experiments. The others had records{hint}.")
+
+
+def _short_scores(store: Store) -> None:
+    """The notebooks show only the full schedule, so a short run's scores are printed."""
+    made = {record.settings: record for record in store.select(records.FusedRecord)}
+    print(f"Mean F1 on a SHORT schedule, on one in {SHORT_SET} of the photos:")
+    for name, job in jobs.fused_models().items():
+        record = made[job.but(short=True)]
+        scores = {own: tested.scores["final"].f1 for own, tested in record.results.tests.items()}
+        shown = ", ".join(f"{own} {fmean(f1):.2f}" for own, f1 in scores.items())
+        print(f"  {name}: {shown} ({store.weights_behind(record)})")
 
 
 def reproduce(
@@ -133,6 +148,8 @@ def reproduce(
     profile, parts, out = profiles.choose(name, data, out, style), _parts(only), out.absolute()
     if (out / "notebooks").resolve() == files.NOTEBOOKS:
         raise InputError("--out would overwrite the notebooks; choose another folder")
+    if options.short and only != "fused":
+        raise InputError("--short needs --only fused; --epochs shortens the papers' networks")
     if profile.root:
         _experiments(profile, only, options, dry_run)
     elif options != Experiments():
@@ -140,6 +157,9 @@ def reproduce(
     elif dry_run:
         print("The demo profile runs no experiments; add --profile paper to list them.")
     if dry_run:
+        return True
+    if options.short:
+        _short_scores(profile.store)
         return True
     if only is None or only in PARTS:
         _notebooks(profile, parts, out)

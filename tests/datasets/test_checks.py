@@ -12,6 +12,13 @@ def test_real_data_passes_the_check(root):
     assert result.exit_code == 0 and "Columbia: 180 spliced" in result.output
 
 
+def test_the_check_counts_the_repositories_photos(web_root, little_columbia):
+    (little_columbia / "web").mkdir()
+    (little_columbia / "web/BSDS500").symlink_to(web_root / "web/BSDS500")
+    (line,) = [line for line, _ in checks.report(little_columbia) if line.startswith("web/")]
+    assert "BSDS500 1," in line and "ECSSD missing" in line
+
+
 @pytest.mark.parametrize("fault", ["inverted", "no mask", "no photo", "wrong size"])
 def test_the_check_names_the_cause(little_columbia, fault):
     def check():

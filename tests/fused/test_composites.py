@@ -3,7 +3,7 @@ import pytest
 
 from splicelib.datasets import camera, collections, demo, synthesis
 from splicelib.datasets.collections import Source, Thing
-from splicelib.fused import composites, pasting, pool
+from splicelib.fused import composites, pasting, pool, subtle
 from splicelib.fused.pool import Pool
 
 
@@ -12,15 +12,18 @@ def photos(web_root):
     return Pool({name: (1, own) for name, own in collections.find(web_root).items()})
 
 
-@pytest.mark.parametrize("kind", composites.KINDS)
+KINDS = composites.KINDS | subtle.KINDS
+
+
+@pytest.mark.parametrize("kind", KINDS)
 def test_a_composite_depends_on_its_seed_alone(kind, photos):
-    make = composites.KINDS[kind][1]
+    make = KINDS[kind][1]
     made = [make(photos, np.random.default_rng(seed)) for seed in (1, *range(1, 9))]
     assert all(map(np.array_equal, *made[:2])) and not np.array_equal(made[1][0], made[2][0])
     for image, mask in made:
         assert (image.dtype, mask.dtype, image.shape) == (np.uint8, bool, (*mask.shape, 3))
     spliced = np.mean([mask.any() for _, mask in made])
-    assert spliced == 0 if kind in ("genuine", "screenshots") else spliced > 0.5
+    assert spliced == 0 if kind in ("genuine", "untouched", "screenshots") else spliced > 0.5
 
 
 def test_a_mask_covers_what_was_pasted_and_nothing_else(monkeypatch):
@@ -30,18 +33,47 @@ def test_a_mask_covers_what_was_pasted_and_nothing_else(monkeypatch):
     donor = Source("blue", blue, lambda size: [Thing("object", shape)])
     two = Pool({"hosts": (1, [Source("red", red)]), "donors": (1e-9, [donor])})
     monkeypatch.setattr(composites, "matched", lambda pixels, *colours: pixels)
-    monkeypatch.setattr(composites, "_finished", lambda image, mask, rng: (image, mask))
+    monkeypatch.setattr(composites, "finished", lambda image, mask, rng: (image, mask))
     monkeypatch.setattr(camera, "shoot", lambda image, rng: image)
     for seed in range(8):
         image, mask = composites.objects(two, np.random.default_rng(seed))
         assert mask.any() and np.mean((image[..., 2] > 125) != mask) < 0.002
 
 
+@pytest.mark.parametrize("kind", ["repasted", "companions", "grafts"])
+def test_a_subtle_mask_covers_what_was_pasted_and_nothing_else(kind, monkeypatch):
+    """The photos are red, and a piece turns blue as its colours are changed."""
+    shape = synthesis.blob((300, 400), np.random.default_rng(0))
+    red = np.full((300, 400, 3), (250, 0, 0), np.uint8)
+    two = Pool(
+        {"red": (1, [Source(name, red, lambda _: [Thing("object", shape)]) for name in "ab"])}
+    )
+    for name in ("matched", "_relit"):
+        monkeypatch.setattr(subtle, name, lambda pixels, *_: 0 * pixels + np.uint8([0, 0, 250]))
+    monkeypatch.setattr(subtle, "_posted", lambda image, mask, rng: (image, mask))
+    monkeypatch.setattr(camera, "shoot", lambda image, rng: image)
+    made = [subtle.KINDS[kind][1](two, np.random.default_rng(seed)) for seed in range(8)]
+    assert sum(mask.any() for _, mask in made) >= 6
+    assert all(np.mean((image[..., 2] >= 125) != mask) < 0.002 for image, mask in made)
+
+
+def test_a_brushed_edge_fades_inwards_and_no_further_than_asked(rng):
+    disc = np.hypot(*(np.mgrid[:101, :101] - 50))
+    piece = pasting.Piece(np.full((101, 101, 3), 255, np.uint8), disc < 40)
+    black, centre = np.zeros_like(piece.pixels), np.array([50, 50])
+    crisp, soft = (
+        np.mean([subtle.brushed(black, piece, centre, n, rng)[0][..., 0] for _ in range(8)], 0)
+        for n in (0, 12)
+    )
+    assert crisp[disc < 36].min() == soft[disc < 24].min() == 255
+    assert soft[(disc > 34) & (disc < 36)].mean() < 250 and not soft[disc > 42].any()
+
+
 def test_a_side_that_the_frame_cut_off_stays_outside_the_hosts_frame(rng):
     bust = np.zeros((200, 300), bool)
     bust[80:, 100:200] = True
     for _ in range(40):
-        scale, centre = composites._place(bust, np.zeros((400, 500), bool), rng.random() < 0.5, rng)
+        scale, centre = composites.place(bust, np.zeros((400, 500), bool), rng.random() < 0.5, rng)
         assert centre[0] + scale * 60 >= 400
 
 

@@ -1,7 +1,10 @@
+import numpy as np
 import pytest
 import torch
 from conftest import small_splices
+from typer.testing import CliRunner
 
+from splicelib.cli import app
 from splicelib.datasets import Sample, checks
 from splicelib.experiments import fused_model, jobs, plan, records, tables
 from splicelib.experiments.fused_data import Photos
@@ -72,9 +75,11 @@ def test_no_photo_that_judges_the_model_is_trained_on(web_root):
     assert not any("columbia" in str(sample.photo) for sample in photos.validation(False))
 
 
-def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, monkeypatch):
-    short = Stage(photos=4, side=56, rate=1e-3)
-    small = FusedSettings(stages=[short, short], backbone="small", rank=2)
+@pytest.fixture
+def small_recipe(monkeypatch):
+    plain = Stage(photos=4, side=56, rate=1e-3)
+    stages = [plain, Stage(photos=4, side=56, rate=1e-3, subtle=9, lift=(1, 4))]
+    small = FusedSettings(stages=stages, backbone="small", rank=2)
     monkeypatch.setattr(jobs, "GENERAL", small.stages)
     monkeypatch.setattr(jobs, "general", lambda: small)
     monkeypatch.setattr(jobs, "WITH_COLUMBIA", Stage(photos=4, side=70, rate=1e-3, columbia=1))
@@ -82,11 +87,46 @@ def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, monkeypatc
     monkeypatch.setattr(fused_model, "SCALES", (0.75,))
     monkeypatch.setattr(model, "CRF_GRID", {"sigma_alpha": (40, 80)})
     monkeypatch.setattr(checks, "complete", lambda name, root: True)
+
+
+def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, small_recipe):
     store = Store(tmp_path, False, plan.digests(web_root, "fused"))
     assert plan.run(jobs.all_fused()[::-1], web_root, store) == 10  # each finds what it starts from
     masks, made = tables.fused_masks(store), tables.shipped(store)
     assert set(masks.model) == {*jobs.fused_models(), "controls"} and masks.f1.between(0, 1).all()
     assert store.select(records.RobustnessRecord)[0].weights == made["fused"].weights
     assert weights.load(store.weights_behind(made["fused"]))[1]["settings"]["side"] == 70
+    assert "subtle" in made["fused"].fingerprint
     assert len(list((tmp_path / "weights").iterdir())) == 5
     assert not list((tmp_path / "checkpoints").iterdir())
+
+
+def test_a_short_run_says_so_and_stays_out_of_the_tables(tmp_path, web_root, small_recipe):
+    command = ["reproduce", "--profile", "paper", "--data", web_root, "--out", tmp_path, "--short"]
+
+    def run(*more):
+        return CliRunner().invoke(app, [*map(str, command), *more])
+
+    assert "needs --only fused" in str(run().exception)
+    done = run("--only", "fused")
+    assert done.exit_code == 0 and "SHORT" in done.output and "shipped: imd2020" in done.output
+    store = Store(tmp_path, False)
+    assert len(store.everything()) == 10 and not tables.shipped(store)
+    assert not list(tables._fused_tests(store))
+
+
+def test_a_short_run_takes_a_fiftieth_of_each_stage():
+    job = FusedSettings(stages=[Stage(photos=n, side=56, rate=1) for n in (1000, 20)])
+    assert (job.photos, job.but(short=True).photos) == ([1000, 20], [20, 1])
+    assert job.but(short=True).earlier.photos == [20]
+
+
+def test_few_authentic_photos_set_the_threshold_with_their_variations(monkeypatch):
+    counts = []
+    monkeypatch.setattr(adapting, "set_threshold", lambda _, found: counts.append(len([*found])))
+    monkeypatch.setattr(adapting, "FEW", 3)
+    (image, mask), tuned = SPLICES[0], model.Model("fused", tiny().eval())
+    genuine = [Sample("no mask", image), Sample("black mask", image, np.zeros_like(mask))]
+    for held_out in (genuine, 2 * genuine):
+        adapting.calibrate(tuned, [*held_out, Sample("spliced", image, mask)])
+    assert counts == [6, 4] and set(tuned.crf) == set(model.CRF_GRID)
