@@ -57,9 +57,10 @@ def cameras(root: Path) -> tuple[list[Sample], list[Sample]]:
 
 def counts(root: Path) -> dict[str, int]:
     """Return how many photos of each repository a data root has."""
+    train, test = cameras(root)
     return {name: len(own) for name, own in collections.find(root).items()} | {
         "IMD2020": sum(map(len, imd2020(root))),
         "real composites": len(real_composites(root)),
-        "camera files to train on": len(cameras(root)[0]),
-        "camera files to test on": len(cameras(root)[1]),
+        "camera files to train on": len(train),
+        "camera files to test on": len(test),
     }

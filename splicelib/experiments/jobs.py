@@ -13,8 +13,12 @@ from splicelib.markov import MODELS
 
 SEEDS = 3
 # The fused model learns most cheaply from small pictures, so it sees larger ones only later.
-GENERAL = Stage(photos=10_000, side=224, rate=7e-4), Stage(photos=1500, side=336, rate=2.5e-4)
-WITH_COLUMBIA = Stage(photos=1000, side=392, rate=2e-4, columbia=0.3, lift=(1, 4))
+GENERAL = (
+    Stage(photos=10_000, side=224, rate=7e-4),
+    Stage(photos=1500, side=336, rate=2.5e-4),
+    Stage(photos=6400, side=336, rate=4.5e-4, subtle=1, lift=(1, 4)),
+)
+WITH_COLUMBIA = Stage(photos=1200, side=448, rate=2e-4, columbia=0.5, subtle=1, lift=(1, 4))
 SPECIALIST_EPOCHS = 12
 
 

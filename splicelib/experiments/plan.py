@@ -18,6 +18,7 @@ from splicelib.experiments.settings import (
     DATASETS,
     FULL_SCHEDULE,
     SHORT_SET,
+    SHORT_STAGE,
     ClassicalSettings,
     FusedSettings,
     Settings,
@@ -122,7 +123,8 @@ def recorded_seconds(wanted: Sequence[Settings]) -> list[float]:
 
     def guess(job: Settings) -> float:
         if isinstance(job, FusedSettings) and job.short:
-            return guess(job.but(short=None)) / SHORT_SET ** (1 + (job.experiment == "fused"))
+            share = SHORT_STAGE if job.experiment == "fused" else SHORT_SET
+            return guess(job.but(short=None)) / share
 
         def likeness(other: Settings) -> tuple[bool, ...]:
             names = ("experiment", "method", "epochs", "array", "model")
