@@ -72,9 +72,9 @@ def report(root: Path) -> Iterator[tuple[str, list[str]]]:
         orphans = layouts.unpaired(name, root)[1]
         anything |= bool(samples)
         yield line, problems(samples) + [f"{m.name}: unpaired, it has no photo" for m in orphans]
-    if (root / web.FOLDER).is_dir():
-        anything, counts = True, web.counts(root).items()
-        yield f"{web.FOLDER}/: " + ", ".join(f"{name} {n or 'missing'}" for name, n in counts), []
+    if any((counts := web.counts(root)).values()):
+        anything, found = True, (f"{name} {n or 'missing'}" for name, n in counts.items())
+        yield f"{web.FOLDER}/: {', '.join(found)}", []
     else:
         yield f"The fused model's photos: missing (nothing under {web.FOLDER}/)", []
     if blocks.grey_files(root):

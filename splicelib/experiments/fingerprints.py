@@ -15,7 +15,8 @@ from splicelib import crf, metrics
 from splicelib.baselines.main_object import main_object
 from splicelib.datasets import Sample, splits
 from splicelib.datasets.collections import Source, Thing
-from splicelib.fused import Fused, composites, stages, subtle
+from splicelib.fused import Fused, boundary_stage, composites, stages, subtle
+from splicelib.fused.boundary import BoundaryDetector
 from splicelib.fused.pool import Pool
 from splicelib.markov import MODELS, MarkovFeatures, dwt, search
 from splicelib.methods import CLASSICAL, locate, trained
@@ -144,6 +145,12 @@ def _subtle() -> Iterator[float]:
     yield from _moments(network.predict(_splice().image)["mask"])
 
 
+def _boundary() -> Iterator[float]:
+    """Train the boundary detector alone for a few steps."""
+    detector, kinds = seeded(BoundaryDetector, 0), [(1.0, lambda rng: _splice().read())]
+    yield boundary_stage.train(detector, _pool(), kinds, 4, 0, None, False)[0]["boundary"]
+
+
 PROBES: dict[str, Callable[[], Iterable[float]]] = {
     "metrics": _metrics,
     "splits": _splits,
@@ -156,6 +163,7 @@ PROBES: dict[str, Callable[[], Iterable[float]]] = {
     "search": _search,
     "fused": _fused,
     "subtle": _subtle,
+    "boundary": _boundary,
     "main_object": lambda: _moments(main_object(_splice().image)),
     **{method: partial(_classical, method) for method in CLASSICAL},
 }

@@ -71,9 +71,11 @@ class Photos:
             name: [Source(s.name, s.photo) for s in samples] for name, samples in plain.items()
         }
 
-    def mixture(self, stage: Stage, cache: Path) -> stages.Mixture:
+    def pool(self, cache: Path) -> Pool:
+        return Pool({name: (SHARES[name], own) for name, own in self.sources().items()}, cache)
+
+    def mixture(self, stage: Stage, pool: Pool) -> stages.Mixture:
         """Return what a stage draws from."""
-        pool = Pool({name: (SHARES[name], own) for name, own in self.sources().items()}, cache)
         casia = self.split("casia").train
         real = [(CASIA_SPLICED, _spliced(casia)), (CASIA_AUTHENTIC, _spliced(casia, False))]
         real += [(stage.columbia, self.split("columbia").train)]

@@ -26,13 +26,15 @@ from splicelib.experiments.records import (
 from splicelib.experiments.scoring import score_maps
 from splicelib.experiments.settings import FusedSettings
 from splicelib.experiments.store import Finished, Store
-from splicelib.fused import Fused, adapting, stages
+from splicelib.fused import Fused, adapting, boundary_stage, stages
 from splicelib.fused.network import EVIDENCE
+from splicelib.fused.pool import Pool
 from splicelib.images import recompress
 from splicelib.methods import trained
 from splicelib.network import seeded
 from splicelib.runtime import devices, files
 from splicelib.training import Model
+from splicelib.training.checkpoints import History
 
 LAYERS = (6, 9, 12)
 WITH_SPLICES = ("columbia", "casia")
@@ -83,6 +85,22 @@ def _start(settings: FusedSettings, root: Path, store: Store) -> Fused:
     return network
 
 
+def _stage(
+    network: Fused, settings: FusedSettings, photos: Photos, pool: Pool, checkpoint: Path
+) -> History:
+    """Train the last stage. The log opens with any rounds of the boundary detector alone."""
+    assert settings.stages
+    stage, seed = settings.stages[-1], len(settings.stages)
+    network.settings |= stage.model_dump(include={"side", "lift"}, exclude_none=True)
+    kinds, alone = photos.mixture(stage, pool), checkpoint.with_suffix(".boundary")
+    frozen, history = stage.boundary_photos is not None, []
+    if count := settings.shortened(stage.boundary_photos or 0):
+        history = boundary_stage.train(network.boundary_detector, pool, kinds, count, seed, alone)
+    return history + stages.train(
+        network, kinds, settings.photos[-1], stage.rate, seed, checkpoint, frozen_detector=frozen
+    )
+
+
 def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Train one stage or one specialist, save it, and score what was saved."""
     assert settings.stages and store.out
@@ -91,13 +109,12 @@ def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
     checkpoint, path = store.path("checkpoints", settings), store.path("weights", settings)
     if settings.epochs:
         train, validation, test = map(photos.some, photos.split("columbia", settings.method))
-        history = adapting.train(network, train, settings.epochs, cache, checkpoint)
+        epochs = settings.shortened(settings.epochs)
+        history = adapting.train(network, train, epochs, cache, checkpoint)
         judged = {"columbia": Judged(test)}
     else:
-        stage, seed = settings.stages[-1], len(settings.stages)
-        network.settings |= stage.model_dump(include={"side", "lift"}, exclude_none=True)
-        kinds = photos.mixture(stage, cache / "pool.safetensors")
-        history = stages.train(network, kinds, settings.photos[-1], stage.rate, seed, checkpoint)
+        pool = photos.pool(cache / "pool.safetensors")
+        history = _stage(network, settings, photos, pool, checkpoint)
         validation, judged = photos.validation(settings.saw_columbia), photos.from_the_web()
     model = Model("fused", network, about={"photos": sum(settings.photos)})
     adapting.calibrate(model, validation)

@@ -18,7 +18,7 @@ GENERAL = (
     Stage(photos=1500, side=336, rate=2.5e-4),
     Stage(photos=6400, side=336, rate=4.5e-4, subtle=1, lift=(1, 4)),
 )
-WITH_COLUMBIA = Stage(photos=1200, side=448, rate=2e-4, columbia=0.5, subtle=1, lift=(1, 4))
+WITH_COLUMBIA = (Stage(photos=1200, side=448, rate=2e-4, columbia=0.5, subtle=1, lift=(1, 4)),)
 SPECIALIST_EPOCHS = 12
 
 
@@ -62,13 +62,17 @@ def general() -> FusedSettings:
 
 
 def shipped() -> FusedSettings:
-    return general().but(stages=(*GENERAL, WITH_COLUMBIA))
+    return general().but(stages=GENERAL + WITH_COLUMBIA)
 
 
 def fused_models() -> dict[str, FusedSettings]:
     """Name every fused model that is trained, each after the one that it goes on from."""
-    found = {f"stage {n}": general().but(stages=GENERAL[:n]) for n in range(1, len(GENERAL))}
-    found |= {"general": general(), "shipped": shipped()}
+    stages = shipped().stages or ()
+    names = {len(GENERAL): "general", len(stages): "shipped"}
+    found = {
+        names.get(n, f"stage {n}"): general().but(stages=stages[:n])
+        for n in range(1, len(stages) + 1)
+    }
     for split in ("random", "grouped"):
         found[split] = general().but(method=split, epochs=SPECIALIST_EPOCHS)
     return found

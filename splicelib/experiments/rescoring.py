@@ -42,7 +42,8 @@ def _fused(photos: Photos, store: Store) -> Iterator[Pair]:
         if shipped and record.data.startswith(photos.digest_of_sets()):
             model = trained.load(store.weights_behind(record))
             for name in fused_model.WITH_SPLICES:
-                now = fused_model.score(model, Judged(Judged(photos.split(name).test).splices))
+                splices = [sample for sample in photos.split(name).test if sample.has_mask]
+                now = fused_model.score(model, Judged(splices))
                 yield from _pairs(
                     f"fused-{name}", record.results.tests[name], now, "final", NETWORK
                 )

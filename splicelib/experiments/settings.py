@@ -82,6 +82,7 @@ class Stage(BaseModel):
     rate: float
     columbia: float = 0.0  # the share of its training photos, beside the rest
     subtle: float | None = None  # and that of the subtle composites
+    boundary_photos: int | None = None  # on which the detector first learns alone; it then stays
     lift: tuple[float, float] | None = None  # see ``Fused``; it does not affect training
 
 
@@ -104,10 +105,14 @@ class FusedSettings(Settings):
     def saw_columbia(self) -> bool:
         return any(stage.columbia for stage in self.stages or ())
 
+    def shortened(self, count: int) -> int:
+        """Return how much of a schedule is run."""
+        return -(-count // (SHORT_STAGE if self.short else 1))
+
     @property
     def photos(self) -> list[int]:
         """Return how many photos each stage trains on."""
-        return [-(-s.photos // (SHORT_STAGE if self.short else 1)) for s in self.stages or ()]
+        return [self.shortened(stage.photos) for stage in self.stages or ()]
 
     @property
     def earlier(self) -> Self | None:

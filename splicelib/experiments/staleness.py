@@ -76,6 +76,7 @@ def fingerprint(job: Settings) -> Fingerprint:
     blocks = {"distribution": ["markov", "wavelets"], "detector": ["markov", "wavelets", "search"]}
     kind = job.method if isinstance(job, NetworkSettings) else job.experiment
     methods = blocks.get(kind) or ["splits", "metrics", *masks.get(kind, ["fused", "crf"])]
-    if isinstance(job, FusedSettings) and any(stage.subtle for stage in job.stages or ()):
-        methods.append("subtle")
+    stages = job.stages or () if isinstance(job, FusedSettings) else ()
+    methods += ["subtle"] * any(stage.subtle for stage in stages)
+    methods += ["boundary"] * any(stage.boundary_photos for stage in stages)
     return {method: today(method) for method in methods}

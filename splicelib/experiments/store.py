@@ -87,7 +87,7 @@ class Store:
         """Return the record, computing it if it is missing or stale. A second process waits.
 
         ``with_weights``, it is also computed if its model file is gone: not every one is committed.
-        The run's checkpoint goes once the record is safe.
+        The run's checkpoints go once the record is safe.
         """
         path, lock = self.path("records", settings, ".json"), self.path("locks", settings, ".lock")
         lock.parent.mkdir(parents=True, exist_ok=True)
@@ -112,5 +112,6 @@ class Store:
             if path.exists():  # a stale one, which is set aside and not lost
                 path.replace(path.with_suffix(f".{files.digest(path)}.stale"))
             files.write(path, records.encode(record))
-            self.path("checkpoints", settings).unlink(missing_ok=True)
+            for checkpoint in self.path("checkpoints", settings).parent.glob(f"{path.stem}.*"):
+                checkpoint.unlink()
             return records.read(path)

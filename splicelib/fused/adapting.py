@@ -22,7 +22,7 @@ from splicelib.training.checkpoints import History
 BATCH, RATE = 16, 1e-3
 VARIATIONS = 2  # of each photo, beside the photo itself
 FALSE_ALARMS = 0.04  # on authentic validation photos; new ones fare worse, and the aim is 10%
-FEW = 100  # authentic photos; with fewer, their variations also help to set the threshold
+FEW = 500  # authentic photos; with fewer, their variations also help to set the threshold
 
 
 def _described(network: Fused, samples: Sequence[Sample], cache: Path) -> list[Path]:

@@ -61,7 +61,7 @@ class BoundaryDetector(Network):
             "mask": found
         }
 
-    def examples(self, image: NDArray, mask: NDArray) -> tuple[Tensor, ...]:
+    def examples(self, image: NDArray, mask: NDArray, count: int = CROPS) -> tuple[Tensor, ...]:
         """Cut crops, turned every way: a third on the boundary, most others on natural edges."""
         pixels, pasted = torch.from_numpy(image), torch.from_numpy(mask).float()[None]
         share = F.avg_pool2d(pasted, STRIDE + 2, STRIDE, 1, count_include_pad=False)[0]
@@ -74,8 +74,8 @@ class BoundaryDetector(Network):
             .numpy()
         )
         rng, side = np.random.default_rng(int(image.sum())), CROP // STRIDE
-        places = np.unravel_index(rng.choice(len(odds), CROPS, p=odds / odds.sum()), boundary.shape)
-        corners = np.transpose(places) - rng.integers(2, side - 2, (CROPS, 2))
+        places = np.unravel_index(rng.choice(len(odds), count, p=odds / odds.sum()), boundary.shape)
+        corners = np.transpose(places) - rng.integers(2, side - 2, (count, 2))
         corners = corners.clip(0, np.subtract(boundary.shape, side))
 
         def crops(whole: Tensor, zoom: int) -> Tensor:

@@ -58,6 +58,7 @@ def train(
     seed: int,
     checkpoint: Path | None,
     progress: bool = True,
+    frozen_detector: bool = False,
 ) -> History:
     """Train on new ``photos``. The ``seed`` and a photo's number settle all that is in it."""
     network.to(devices.default())
@@ -70,7 +71,7 @@ def train(
         truth = torch.cat([quarter_cells(mask) for _, mask in pairs]).to(network.device)
         found = {"loss": network.loss(cells, truth)[0], "boundary": truth.new_zeros(())}
         large = [pair for pair in pairs if min(pair[1].shape) >= boundary.CROP]
-        if large and "boundary" in evidence:
+        if large and "boundary" in evidence and not frozen_detector:
             crops = zip(*(detector.examples(*pair) for pair in large))
             found["boundary"] = detector.train().loss(
                 *(torch.cat(c).to(truth.device) for c in crops)

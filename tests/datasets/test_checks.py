@@ -40,3 +40,9 @@ def test_one_inverted_mask_among_good_ones_is_named():
     samples = demo.split().test[:5]
     bad = Sample("bad", samples[1].image, ~samples[1].mask)
     assert [problem[:4] for problem in checks.problems([*samples, bad])] == ["bad:"]
+
+
+def test_an_empty_web_folder_is_no_dataset(tmp_path):
+    (tmp_path / "web").mkdir()
+    problems = [problem for _, found in checks.report(tmp_path) for problem in found]
+    assert len(problems) == 1 and problems[0].startswith("no dataset under")

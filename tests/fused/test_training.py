@@ -10,9 +10,9 @@ from splicelib.experiments import fused_model, jobs, plan, records, tables
 from splicelib.experiments.fused_data import Photos
 from splicelib.experiments.settings import FusedSettings, Stage
 from splicelib.experiments.store import Store
-from splicelib.fused import Fused, adapting, stages
+from splicelib.fused import Fused, adapting, boundary_stage, composites, stages
 from splicelib.network import seeded
-from splicelib.training import model, stream, weights
+from splicelib.training import checkpoints, model, stream, weights
 
 SPLICES = list(small_splices(3, (96, 128)))
 
@@ -49,6 +49,31 @@ def test_a_killed_stage_ends_with_the_same_weights(tmp_path, monkeypatch, float3
     assert changed(whole) >= {"backbone", "boundary_detector", "noise", "localisation", "detection"}
 
 
+def test_a_frozen_boundary_detector_stays_as_it_was():
+    network = tiny()
+    stages.train(network, [(1, lambda rng: SPLICES[0])], 8, 1e-3, 0, None, frozen_detector=True)
+    assert "boundary_map" in changed(network) and "boundary_detector" not in changed(network)
+
+
+def test_the_boundary_detector_learns_alone_and_resumes(tmp_path, monkeypatch, float32):
+    monkeypatch.setattr(stream, "ROUND", 3)
+    monkeypatch.setattr(composites, "shapes", lambda pool, rng: SPLICES[rng.integers(3)])
+    kinds = [(1, lambda rng: (np.zeros((64, 200, 3), "u1"), np.zeros((64, 200), bool)))]  # too thin
+    resumed, whole = tiny().boundary_detector, tiny().boundary_detector
+
+    def killed(*arguments, save=checkpoints.save):
+        save(*arguments)
+        raise KeyboardInterrupt
+
+    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+        patch.setattr(checkpoints, "save", killed)
+        boundary_stage.train(tiny().boundary_detector, None, kinds, 8, 0, tmp_path / "checkpoint")
+    boundary_stage.train(resumed, None, kinds, 8, 0, tmp_path / "checkpoint")
+    history = boundary_stage.train(whole, None, kinds, 8, 0, None)
+    assert weights.checksum(resumed.state_dict()) == weights.checksum(whole.state_dict())
+    assert len(history) == 3 and history[-1]["boundary"] < history[0]["boundary"]
+
+
 def test_adapting_fits_the_head_alone_and_keeps_each_networks_descriptions_apart(tmp_path):
     samples, network = [Sample("same name", *pair) for pair in SPLICES], tiny()
     history = adapting.train(network, samples, 2, tmp_path)
@@ -82,7 +107,8 @@ def small_recipe(monkeypatch):
     small = FusedSettings(stages=stages, backbone="small", rank=2)
     monkeypatch.setattr(jobs, "GENERAL", small.stages)
     monkeypatch.setattr(jobs, "general", lambda: small)
-    monkeypatch.setattr(jobs, "WITH_COLUMBIA", Stage(photos=4, side=70, rate=1e-3, columbia=1))
+    last = Stage(photos=4, side=70, rate=1e-3, columbia=1, boundary_photos=2)
+    monkeypatch.setattr(jobs, "WITH_COLUMBIA", (last,))
     monkeypatch.setattr(jobs, "SPECIALIST_EPOCHS", 1)
     monkeypatch.setattr(fused_model, "SCALES", (0.75,))
     monkeypatch.setattr(model, "CRF_GRID", {"sigma_alpha": (40, 80)})
@@ -96,7 +122,7 @@ def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, small_reci
     assert set(masks.model) == {*jobs.fused_models(), "controls"} and masks.f1.between(0, 1).all()
     assert store.select(records.RobustnessRecord)[0].weights == made["fused"].weights
     assert weights.load(store.weights_behind(made["fused"]))[1]["settings"]["side"] == 70
-    assert "subtle" in made["fused"].fingerprint
+    assert {"subtle", "boundary"} <= set(made["fused"].fingerprint)
     assert len(list((tmp_path / "weights").iterdir())) == 5
     assert not list((tmp_path / "checkpoints").iterdir())
 
