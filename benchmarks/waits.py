@@ -12,6 +12,7 @@ from resource import struct_rusage
 import numpy as np
 
 from benchmarks.jobs import photo
+from splicelib.datasets import demo
 from splicelib.images import encode
 
 
@@ -30,7 +31,7 @@ def _time(name: str, folder: Path, *arguments: str) -> None:
     print(f"| {name} | {time.perf_counter() - start:.2f} | {gigabytes(usage):.1f} |", flush=True)
 
 
-SIZES, COUNTS = (0.4, 2.1, 21), (30, 500)
+SIZES, COUNTS, LABELLED = (0.4, 2.1, 21, 119), (30, 500), 40
 
 
 def _write_photos(folder: Path) -> None:
@@ -43,12 +44,23 @@ def _write_photos(folder: Path) -> None:
             (folder / f"{count}/{i}.jpg").write_bytes(encode(np.roll(small, i, 1), "JPEG"))
 
 
+def _write_labelled(folder: Path) -> None:
+    splices = demo.split().train
+    for name in ("images", "masks"):
+        (folder / name).mkdir(parents=True)
+    for i in range(LABELLED):
+        image, mask = (np.roll(part, i, 1) for part in splices[i % len(splices)].read())
+        (folder / f"images/{i}.png").write_bytes(encode(image, "PNG"))
+        (folder / f"masks/{i}.png").write_bytes(encode(mask * np.uint8(255), "PNG"))
+
+
 def main() -> None:
     print("| command | seconds | peak GB of one process |\n| --- | --- | --- |")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         with ProcessPoolExecutor(1) as process:  # a command's peak would start from this one's
             process.submit(_write_photos, folder).result()
+            process.submit(_write_labelled, folder / "labelled").result()
         _time("`--help`", folder, "--help")
         _time("`reproduce --only sgn_table3`", folder, "reproduce", "--only", "sgn_table3")
         for size in SIZES:
@@ -60,3 +72,4 @@ def main() -> None:
                 f"`locate`, {count} photos of 0.4 MP", folder, "locate", count, "--out", f"o{count}"
             )
         _time("the same again, all done", folder, "locate", count, "--out", f"o{count}")
+        _time(f"`train`, {LABELLED} demo splices", folder, "train", "labelled", "--out", "model")
