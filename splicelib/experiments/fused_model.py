@@ -28,7 +28,6 @@ from splicelib.experiments.settings import FusedSettings
 from splicelib.experiments.store import Finished, Store
 from splicelib.fused import Fused, adapting, boundary_stage, stages
 from splicelib.fused.network import EVIDENCE
-from splicelib.fused.pool import Pool
 from splicelib.images import recompress
 from splicelib.methods import trained
 from splicelib.network import seeded
@@ -76,25 +75,38 @@ def _finished(results: Results, path: Path, seconds: float | None = None) -> Fin
     return Finished(results, devices.describe(), files.digest(path), seconds)
 
 
+def _seconds(history: History) -> float:
+    return sum(log["seconds"] for log in history)
+
+
+def _cache(settings: FusedSettings, store: Store) -> Path:
+    assert store.out
+    return store.out / "cache" / store.digests[settings.dataset]
+
+
 def _start(settings: FusedSettings, root: Path, store: Store) -> Fused:
     """Return the network as the stage before left it. A first stage gets a new one."""
     if not (earlier := settings.earlier):
-        return seeded(Fused, 0, backbone=settings.backbone, rank=settings.rank, layers=LAYERS)
+        evidence = [kind for kind in EVIDENCE if kind != settings.without]
+        rank = 0 if settings.without == "adapters" else settings.rank
+        return seeded(
+            Fused, 0, evidence=evidence, backbone=settings.backbone, rank=rank, layers=LAYERS
+        )
     network = trained.load(_weights(earlier, root, store)).network
     assert isinstance(network, Fused)
     return network
 
 
-def _stage(
-    network: Fused, settings: FusedSettings, photos: Photos, pool: Pool, checkpoint: Path
-) -> History:
+def _stage(network: Fused, settings: FusedSettings, photos: Photos, store: Store) -> History:
     """Train the last stage. The log opens with any rounds of the boundary detector alone."""
     assert settings.stages
     stage, seed = settings.stages[-1], len(settings.stages)
     network.settings |= stage.model_dump(include={"side", "lift"}, exclude_none=True)
+    pool = photos.pool(_cache(settings, store) / "pool.safetensors")
+    checkpoint = store.path("checkpoints", settings)
     kinds, alone = photos.mixture(stage, pool), checkpoint.with_suffix(".boundary")
     frozen, history = stage.boundary_photos is not None, []
-    if count := settings.shortened(stage.boundary_photos or 0):
+    if (count := settings.shortened(stage.boundary_photos or 0)) and settings.without != "boundary":
         history = boundary_stage.train(network.boundary_detector, pool, kinds, count, seed, alone)
     return history + stages.train(
         network, kinds, settings.photos[-1], stage.rate, seed, checkpoint, frozen_detector=frozen
@@ -103,26 +115,24 @@ def _stage(
 
 def fused(settings: FusedSettings, root: Path, store: Store) -> Finished:
     """Train one stage or one specialist, save it, and score what was saved."""
-    assert settings.stages and store.out
+    assert settings.stages
     photos, network = Photos(root, settings.short), _start(settings, root, store)
-    cache = store.out / "cache" / store.digests[settings.dataset]
     checkpoint, path = store.path("checkpoints", settings), store.path("weights", settings)
     if settings.epochs:
         train, validation, test = map(photos.some, photos.split("columbia", settings.method))
         epochs = settings.shortened(settings.epochs)
-        history = adapting.train(network, train, epochs, cache, checkpoint)
+        history = adapting.train(network, train, epochs, _cache(settings, store), checkpoint)
         judged = {"columbia": Judged(test)}
     else:
-        pool = photos.pool(cache / "pool.safetensors")
-        history = _stage(network, settings, photos, pool, checkpoint)
+        history = _stage(network, settings, photos, store)
         validation, judged = photos.validation(settings.saw_columbia), photos.from_the_web()
     model = Model("fused", network, about={"photos": sum(settings.photos)})
-    adapting.calibrate(model, validation)
+    adapting.calibrate(model, validation, false_alarms=settings.stages[-1].false_alarms)
     model.save(path)
     saved = trained.load(path)
     tests = {name: score(saved, own) for name, own in judged.items()}
     results = FusedResults(tests=tests, crf=model.crf, history=history)
-    return _finished(results, path, sum(log["seconds"] for log in history))
+    return _finished(results, path, _seconds(history))
 
 
 def tests(settings: FusedSettings, root: Path, store: Store) -> Finished:
@@ -155,14 +165,14 @@ def _held_out(photos: Photos) -> dict[str, Judged]:
 
 
 def ablation(settings: FusedSettings, root: Path, store: Store) -> Finished:
-    """Score a model without each kind of evidence in turn, as some of its training photos were."""
-    path = _weights(settings, root, store)
-    model, sets, without = trained.load(path), _held_out(Photos(root, settings.short)), {}
+    """Train a new model ``without`` one of its parts, and score its masks before any CRF."""
+    assert settings.without
+    photos, network = Photos(root, settings.short), _start(settings, root, store)
+    history, sets = _stage(network, settings, photos, store), _held_out(photos)
     sets |= {name: Judged(sets[name].splices) for name in WITH_SPLICES}  # for localisation alone
-    for kind in EVIDENCE:
-        model.network.settings["evidence"] = [other for other in EVIDENCE if other != kind]
-        without[kind] = {name: score(model, own) for name, own in sets.items()}
-    return _finished(AblationResults(without=without), path)
+    tests = {name: score(Model("fused", network), own) for name, own in sets.items()}
+    results = AblationResults(without={settings.without: tests})
+    return Finished(results, devices.describe(), seconds=_seconds(history))
 
 
 def robustness(settings: FusedSettings, root: Path, store: Store) -> Finished:

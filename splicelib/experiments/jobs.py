@@ -18,8 +18,25 @@ GENERAL = (
     Stage(photos=1500, side=336, rate=2.5e-4),
     Stage(photos=6400, side=336, rate=4.5e-4, subtle=1, lift=(1, 4)),
 )
-WITH_COLUMBIA = (Stage(photos=1200, side=448, rate=2e-4, columbia=0.5, subtle=1, lift=(1, 4)),)
+WITH_COLUMBIA = (
+    Stage(photos=1200, side=448, rate=2e-4, columbia=0.5, subtle=1, lift=(1, 4)),
+    Stage(
+        photos=7900,
+        side=336,
+        rate=4e-4,
+        columbia=0.2,
+        subtle=1.4,
+        boundary_photos=6000,
+        lift=(1, 4),
+        false_alarms=0.09,  # chosen on IMD2020, where 0.04 catches only half of the forgeries
+    ),
+)
 SPECIALIST_EPOCHS = 12
+# Each row of the ablation starts anew, and sees these same photos.
+ABLATION = Stage(
+    photos=2000, side=224, rate=7e-4, columbia=0.2, subtle=1, boundary_photos=1000, lift=(1, 4)
+)
+LEFT_OUT = ("nothing", "semantic")  # a row may also lack "noise", "boundary" or "adapters"
 
 
 def networks(dataset: str, seeds: int | None = None) -> list[NetworkSettings]:
@@ -78,10 +95,15 @@ def fused_models() -> dict[str, FusedSettings]:
     return found
 
 
+def ablation() -> list[FusedSettings]:
+    row = general().but(experiment="ablation", stages=(ABLATION,))
+    return [row.but(without=part) for part in LEFT_OUT]
+
+
 def all_fused(short: bool = False) -> list[FusedSettings]:
     """Return the fused model's experiments, the most needed first."""
     found = [*fused_models().values(), general().but(experiment="tests")]
-    found += [shipped().but(experiment=name) for name in ("tests", "ablation", "robustness")]
+    found += [shipped().but(experiment=name) for name in ("tests", "robustness")] + ablation()
     return [job.but(short=short or None) for job in (*found, FusedSettings(experiment="controls"))]
 
 

@@ -123,7 +123,7 @@ def recorded_seconds(wanted: Sequence[Settings]) -> list[float]:
 
     def guess(job: Settings) -> float:
         if isinstance(job, FusedSettings) and job.short:
-            share = SHORT_STAGE if job.experiment == "fused" else SHORT_SET
+            share = SHORT_STAGE if job.experiment in ("fused", "ablation") else SHORT_SET
             return guess(job.but(short=None)) / share
 
         def likeness(other: Settings) -> tuple[bool, ...]:

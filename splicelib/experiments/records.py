@@ -91,7 +91,7 @@ class FusedResults(Results):
 
 
 class AblationResults(Results):
-    without: dict[str, dict[str, Tested]]  # by kind of evidence, then dataset
+    without: dict[str, dict[str, Tested]]  # by the part that is left out, then dataset
 
 
 class RobustnessResults(Results):

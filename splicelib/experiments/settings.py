@@ -84,10 +84,14 @@ class Stage(BaseModel):
     subtle: float | None = None  # and that of the subtle composites
     boundary_photos: int | None = None  # on which the detector first learns alone; it then stays
     lift: tuple[float, float] | None = None  # see ``Fused``; it does not affect training
+    false_alarms: float | None = None  # nor does this: see ``adapting.calibrate``
 
 
 class FusedSettings(Settings):
-    """Train a fused model's last stage, and validate it. The other experiments score that model."""
+    """Train a fused model's last stage, and validate it. The other experiments score that model.
+
+    The "ablation" is apart: each of its rows trains a model of its own.
+    """
 
     experiment: Literal["fused", "tests", "robustness", "controls", "ablation"] = "fused"
     dataset: str = "web"
@@ -96,6 +100,7 @@ class FusedSettings(Settings):
     backbone: str | None = None
     rank: int | None = None
     epochs: int | None = None  # a specialist's
+    without: str | None = None  # what a row of the ablation lacks
     short: bool | None = None  # a trial of the whole pipeline, on few of the photos
     # Only in records of version 0.2 and before:
     forged: int | None = None

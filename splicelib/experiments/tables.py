@@ -200,18 +200,24 @@ def _fused(store: Store, kind: type[Kind]) -> list[Kind]:
 
 def _fused_tests(store: Store) -> Iterator[tuple[dict[str, Any], Tested]]:
     names = {job: name for name, job in jobs.fused_models().items()}
-    cases = [(r, "nothing", r.results.tests) for r in _fused(store, records.FusedRecord)]
-    for record in _fused(store, records.AblationRecord):
-        cases += [(record, *case) for case in record.results.without.items()]  # type: ignore[misc]
-    for run, without, tests in cases:
-        model = names.get(run.settings.but(experiment="fused"), "controls")
-        about = {"model": model, "weights": run.weights, "without": without}
-        yield from ((about | {"dataset": name}, tested) for name, tested in tests.items())
+    cases = [
+        (
+            names.get(run.settings.but(experiment="fused"), "controls"),
+            run.weights,
+            run.results.tests,
+        )
+        for run in _fused(store, records.FusedRecord)
+    ]
+    for row in _fused(store, records.AblationRecord):
+        cases += [(f"without {part}", None, own) for part, own in row.results.without.items()]
+    for model, weights, tests in cases:
+        for name, tested in tests.items():
+            yield {"model": model, "weights": weights, "dataset": name}, tested
 
 
 @_table
 def fused_masks(store: Store) -> Columns:
-    """A row for each fused model or control, kind of evidence left out, output and splice."""
+    """A row for each fused model, row of the ablation or control, and each output and splice."""
     for about, tested in _fused_tests(store):
         yield from (about | {"output": name} | _scores(tested, name) for name in tested.scores)
 

@@ -65,17 +65,20 @@ def train(
     return stream.fit(network, losses, epochs * steps, RATE, seed, checkpoint)
 
 
-def set_threshold(network: Fused, authentic: Iterable[NDArray]) -> None:
-    """Shift the score so that ``FALSE_ALARMS`` of these images are called spliced."""
+def set_threshold(network: Fused, authentic: Iterable[NDArray], share: float) -> None:
+    """Shift the score so that a ``share`` of these images are called spliced."""
     if scores := [network.predict_cells(network.describe(image))[1] for image in authentic]:
-        network.offset = torch.stack(scores).quantile(1 - FALSE_ALARMS)
+        network.offset = torch.stack(scores).quantile(1 - share)
 
 
-def calibrate(model: Model, held_out: Sequence[Sample], seed: int = 0) -> None:
-    """Set a model's threshold on the authentic photos, and its CRF on the spliced ones."""
+def calibrate(
+    model: Model, held_out: Sequence[Sample], seed: int = 0, false_alarms: float | None = None
+) -> None:
+    """Set the threshold for some ``false_alarms`` on the authentic photos, and tune the CRF."""
     assert isinstance(model.network, Fused)
     authentic = [sample for sample in held_out if not (sample.has_mask and sample.mask.any())]
     rng, again = np.random.default_rng(seed), authentic * VARIATIONS * (len(authentic) < FEW)
     varied = (composites.variation(sample, rng)[0] for sample in again)
-    set_threshold(model.network, chain((sample.image for sample in authentic), varied))
+    images = chain((sample.image for sample in authentic), varied)
+    set_threshold(model.network, images, false_alarms or FALSE_ALARMS)
     model.tune_crf(sample.read() for sample in held_out if sample.has_mask)

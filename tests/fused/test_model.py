@@ -64,7 +64,6 @@ def test_the_boundary_detector_sees_only_what_is_near(boundaries):
     assert (after - before)[:4].abs().mean() < 0.05 and not torch.equal(before, after)
 
 
-@pytest.mark.xfail(strict=True, reason="the shipped detector misses this cut; see the model card")
 def test_the_boundary_detector_marks_a_cut_and_not_the_photos_own_edges(boundaries):
     before, after = boundaries
     border = torch.zeros(28, 28, dtype=torch.bool)

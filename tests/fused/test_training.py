@@ -83,10 +83,9 @@ def test_adapting_fits_the_head_alone_and_keeps_each_networks_descriptions_apart
     assert sorted(len(list(folder.iterdir())) for folder in tmp_path.iterdir()) == [3, 9]
 
 
-def test_the_threshold_calls_the_stated_share_of_its_photos_spliced(monkeypatch):
-    monkeypatch.setattr(adapting, "FALSE_ALARMS", 0.25)
+def test_the_threshold_calls_the_stated_share_of_its_photos_spliced():
     network, images = tiny().eval(), [image for image, _ in small_splices(8)]
-    adapting.set_threshold(network, images)
+    adapting.set_threshold(network, images, 0.25)
     assert sum(network.predict(image)["score"] > 0.5 for image in images) == 2
 
 
@@ -109,6 +108,8 @@ def small_recipe(monkeypatch):
     monkeypatch.setattr(jobs, "general", lambda: small)
     last = Stage(photos=4, side=70, rate=1e-3, columbia=1, boundary_photos=2)
     monkeypatch.setattr(jobs, "WITH_COLUMBIA", (last,))
+    monkeypatch.setattr(jobs, "ABLATION", last)
+    monkeypatch.setattr(jobs, "LEFT_OUT", ("semantic",))
     monkeypatch.setattr(jobs, "SPECIALIST_EPOCHS", 1)
     monkeypatch.setattr(fused_model, "SCALES", (0.75,))
     monkeypatch.setattr(model, "CRF_GRID", {"sigma_alpha": (40, 80)})
@@ -119,12 +120,25 @@ def test_every_fused_experiment_runs_from_nothing(tmp_path, web_root, small_reci
     store = Store(tmp_path, False, plan.digests(web_root, "fused"))
     assert plan.run(jobs.all_fused()[::-1], web_root, store) == 10  # each finds what it starts from
     masks, made = tables.fused_masks(store), tables.shipped(store)
-    assert set(masks.model) == {*jobs.fused_models(), "controls"} and masks.f1.between(0, 1).all()
+    assert set(masks.model) == {*jobs.fused_models(), "without semantic", "controls"}
+    assert masks.f1.between(0, 1).all()
     assert store.select(records.RobustnessRecord)[0].weights == made["fused"].weights
     assert weights.load(store.weights_behind(made["fused"]))[1]["settings"]["side"] == 70
     assert {"subtle", "boundary"} <= set(made["fused"].fingerprint)
     assert len(list((tmp_path / "weights").iterdir())) == 5
     assert not list((tmp_path / "checkpoints").iterdir())
+
+
+def test_each_row_of_the_ablation_lacks_one_part_and_nothing_else(tmp_path):
+    def settings(part):
+        job = jobs.ablation()[0].but(without=part)
+        return fused_model._start(job, tmp_path, Store()).settings
+
+    whole = settings("nothing")
+    assert whole["evidence"] == ["noise", "semantic", "boundary"] and whole["rank"] == 16
+    assert settings("adapters") == whole | {"rank": 0}
+    for kind in whole["evidence"]:
+        assert settings(kind) == whole | {"evidence": [k for k in whole["evidence"] if k != kind]}
 
 
 def test_a_short_run_says_so_and_stays_out_of_the_tables(tmp_path, web_root, small_recipe):
@@ -149,7 +163,9 @@ def test_a_short_run_takes_a_fiftieth_of_each_stage():
 
 def test_few_authentic_photos_set_the_threshold_with_their_variations(monkeypatch):
     counts = []
-    monkeypatch.setattr(adapting, "set_threshold", lambda _, found: counts.append(len([*found])))
+    monkeypatch.setattr(
+        adapting, "set_threshold", lambda _, found, share: counts.append(len([*found]))
+    )
     monkeypatch.setattr(adapting, "FEW", 3)
     (image, mask), tuned = SPLICES[0], model.Model("fused", tiny().eval())
     genuine = [Sample("no mask", image), Sample("black mask", image, np.zeros_like(mask))]
