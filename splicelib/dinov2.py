@@ -39,7 +39,7 @@ def _positions(learned: Tensor, grid: int) -> Tensor:
 def _attention(joined: Tensor) -> Tensor:
     """Turn each token's query, key and value, (n, tokens, 3 × width), into (n, tokens, width)."""
     query, key, value = joined.unflatten(2, (3, -1, HEAD)).permute(2, 0, 3, 1, 4)
-    if joined.dtype == torch.bfloat16:  # two plain products take half the time of the fused kernel
+    if joined.is_cpu and joined.dtype == torch.bfloat16:  # twice as fast there as the fused kernel
         attended = (query * HEAD**-0.5 @ key.mT).softmax(-1) @ value
     else:
         attended = F.scaled_dot_product_attention(query, key, value)
@@ -65,7 +65,7 @@ class DINOv2(nn.Module):
 
     def forward(self, pixels: Tensor, layers: Sequence[int] = (BLOCKS,)) -> Tensor:
         """``uint8`` (n, side, side, 3) → some layers' patches, (n, grid, grid, layers, width)."""
-        precision = torch.bfloat16 if pixels.is_cpu and devices.has_bfloat16() else torch.float32
+        precision = devices.precision(pixels.device)
         frozen, grid = _frozen(self.size, pixels.device, precision), pixels.shape[1] // PATCH
 
         def layer(name: str) -> tuple[Tensor, Tensor]:

@@ -108,8 +108,9 @@ def _stage(network: Fused, settings: FusedSettings, photos: Photos, store: Store
     frozen, history = stage.boundary_photos is not None, []
     if (count := settings.shortened(stage.boundary_photos or 0)) and settings.without != "boundary":
         history = boundary_stage.train(network.boundary_detector, pool, kinds, count, seed, alone)
+    schedule = settings.photos[-1], stage.rate, seed, checkpoint
     return history + stages.train(
-        network, kinds, settings.photos[-1], stage.rate, seed, checkpoint, frozen_detector=frozen
+        network, kinds, *schedule, frozen_detector=frozen, batch=stage.batch or stages.BATCH
     )
 
 

@@ -80,6 +80,7 @@ class Stage(BaseModel):
     photos: int
     side: int  # at which the backbone sees them
     rate: float
+    batch: int | None = None  # if not ``stages.BATCH``
     columbia: float = 0.0  # the share of its training photos, beside the rest
     subtle: float | None = None  # and that of the subtle composites
     boundary_photos: int | None = None  # on which the detector first learns alone; it then stays

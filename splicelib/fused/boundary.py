@@ -22,6 +22,14 @@ PARTS = 4  # a grid cell keeps its boundaries in 4×4 parts
 MOST_PIXELS = 1_500_000  # a larger photo is shrunk to this, near the sizes that it learned from
 
 
+def limited(image: NDArray) -> NDArray:
+    """Return a photo with no more than ``MOST_PIXELS``."""
+    if (scale := (3 * MOST_PIXELS / image.size) ** 0.5) >= 1:
+        return image
+    height, width = (max(8, round(n * scale)) for n in image.shape[:2])
+    return resize(image, height, width, Image.Resampling.LANCZOS)
+
+
 def detail(pixels: Tensor) -> Tensor:
     """Return how G, R − G and B − G differ from their neighbours, on a scale like a logarithm's."""
     red, green, blue = pixels.short().unbind(-1)
@@ -85,13 +93,15 @@ class BoundaryDetector(Network):
         return crops(pixels, STRIDE), crops(share > 0.5, 1), crops(boundary, 1)
 
     @torch.no_grad()
-    def describe(self, image: NDArray) -> tuple[Tensor, Tensor]:
+    def cells(self, pixels: Tensor) -> tuple[Tensor, Tensor]:
         """Return each grid cell's mean features, and the chance of a boundary in its parts."""
-        if (scale := (3 * MOST_PIXELS / image.size) ** 0.5) < 1:
-            height, width = (max(8, round(n * scale)) for n in image.shape[:2])
-            image = resize(image, height, width, Image.Resampling.LANCZOS)
-        found, features = self.eval()(torch.from_numpy(image)[None].to(self.device))
+        with devices.any_shape(pixels.device):
+            found, features = self.eval()(pixels[None])
         chances = F.adaptive_max_pool2d(found[0, :1], PARTS * GRID).sigmoid()
         means = F.adaptive_avg_pool2d(features.float(), GRID)[0]
         parts = F.pixel_unshuffle(chances, PARTS)
         return means.permute(1, 2, 0), parts.permute(1, 2, 0)
+
+    def describe(self, image: NDArray) -> tuple[Tensor, Tensor]:
+        """Return the ``cells`` of a photo of any size."""
+        return self.cells(torch.from_numpy(limited(image)).to(self.device))

@@ -1,6 +1,6 @@
 """The fused model: three kinds of evidence in each grid cell, compared with the whole photo."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 
 import torch
@@ -11,7 +11,7 @@ from scipy.special import expit
 from torch import Tensor, nn
 
 from splicelib.dinov2 import DINOv2
-from splicelib.fused.boundary import FEATURES, PARTS, BoundaryDetector
+from splicelib.fused.boundary import FEATURES, PARTS, BoundaryDetector, limited
 from splicelib.fused.layers import GRID, WIDTH, Attention, UNet
 from splicelib.fused.noise import NOISE, noise_features
 from splicelib.images import resize
@@ -22,6 +22,7 @@ EVIDENCE = ("noise", "semantic", "boundary")
 FEATURE_DROPOUT = {"noise": 0.1, "semantic": 0.2, "boundary": 0.1}  # the share of photos without it
 DROP = 0.3
 PEAK = 4  # the log-odds to which a map's highest point is lifted
+Inputs = dict[str, Tensor]  # one photo's, for each kind of evidence that it may use
 
 
 def quarter_cells(mask: NDArray) -> Tensor:
@@ -64,36 +65,50 @@ class Fused(Network):
         self.detection = nn.Linear(2 * WIDTH, 1)
         self.register_buffer("offset", torch.zeros(()))  # set on authentic validation photos
 
-    def semantic_features(self, images: Sequence[NDArray]) -> Tensor:
-        """Return the backbone's description of each grid cell: (n, 28, 28, channels)."""
+    def inputs(self, image: NDArray, evidence: Collection[str]) -> Inputs:
+        """Return what each kind of ``evidence`` starts from. This part needs no weights."""
         side = self.settings["side"]
-        pixels = torch.stack([torch.from_numpy(resize(image, side, side)) for image in images])
-        patches = self.backbone(pixels.to(self.device), self.settings["layers"])
+        makers: dict[str, Callable[[NDArray], NDArray]] = {
+            "noise": lambda image: noise_features(image).astype("f4"),
+            "semantic": lambda image: resize(image, side, side),
+            "boundary": limited,
+        }
+        return {kind: torch.from_numpy(makers[kind](image)) for kind in evidence}
+
+    def _semantic(self, photos: Sequence[Inputs]) -> Tensor:
+        pixels = torch.stack([photo["semantic"] for photo in photos]).to(self.device)
+        patches = self.backbone(pixels, self.settings["layers"])
         patches = F.layer_norm(patches, patches.shape[-1:]).flatten(3).permute(0, 3, 1, 2)
         return F.interpolate(patches, GRID, mode="bilinear").permute(0, 2, 3, 1)
 
-    def cells(self, images: Sequence[NDArray], evidence: Sequence[Collection[str]]) -> Tensor:
+    def semantic_features(self, images: Sequence[NDArray]) -> Tensor:
+        """Return the backbone's description of each grid cell: (n, 28, 28, channels)."""
+        return self._semantic([self.inputs(image, ["semantic"]) for image in images])
+
+    def cells(self, photos: Sequence[Inputs]) -> Tensor:
         """Return every grid cell's evidence, scaled to fit a byte: (n, 28, 28, channels).
 
-        Each photo gets only its own kinds of ``evidence``. Zeros stand for the others.
+        Zeros stand for the kinds of evidence that a photo's ``inputs`` lack.
         """
+        photos = [{kind: t.to(self.device) for kind, t in photo.items()} for photo in photos]
         noise, semantic, texture, boundary = (
-            torch.zeros(len(images), GRID, GRID, n, device=self.device) for n in self._channels
+            torch.zeros(len(photos), GRID, GRID, n, device=self.device) for n in self._channels
         )
-        for index, (image, kinds) in enumerate(zip(images, evidence)):
-            if "noise" in kinds:
-                noise[index] = torch.from_numpy(noise_features(image))
-            if "boundary" in kinds:
-                texture[index], boundary[index] = self.boundary_detector.describe(image)
-        if seen := [index for index, kinds in enumerate(evidence) if "semantic" in kinds]:
-            semantic[seen] = self.semantic_features([images[index] for index in seen])
+        for index, photo in enumerate(photos):
+            if "noise" in photo:
+                noise[index] = photo["noise"]
+            if "boundary" in photo:
+                texture[index], boundary[index] = self.boundary_detector.cells(photo["boundary"])
+        if seen := [index for index, photo in enumerate(photos) if "semantic" in photo]:
+            semantic[seen] = self._semantic([photos[index] for index in seen])
         parts = noise * 127, semantic * 24, texture * 40, boundary * 127
         return torch.cat(parts, 3).clamp(-127, 127)
 
     @torch.no_grad()
     def describe(self, image: NDArray) -> Tensor:
         """Return one photo's ``cells``, in one byte a number."""
-        return self.cells([image], [self.settings["evidence"]])[0].round().to("cpu", torch.int8)
+        cells = self.cells([self.inputs(image, self.settings["evidence"])])
+        return cells[0].round().to("cpu", torch.int8)
 
     @property
     def _channels(self) -> list[int]:
@@ -106,9 +121,8 @@ class Fused(Network):
 
     def _unusual(self, layer: nn.Linear, cells: Tensor, gain: Tensor, dropout: bool) -> Tensor:
         """Project one kind of evidence, and keep what differs from the photo's mean cell."""
-        precision = torch.bfloat16 if torch.is_autocast_enabled("cpu") else torch.float32
         kept = F.dropout(gain.expand(-1, cells.shape[-1], 1), DROP, dropout)
-        seen = cells.flatten(1, 2).to(precision) @ (layer.weight.T * kept)
+        seen = cells.flatten(1, 2).to(devices.precision(cells.device)) @ (layer.weight.T * kept)
         return (seen - seen.mean(1, keepdim=True)).unflatten(1, (GRID, GRID))
 
     def _flipped(self, maps: Tensor) -> Tensor:

@@ -7,14 +7,15 @@ from pathlib import Path
 import numpy as np
 import torch
 from numpy.random import Generator
+from torch import Tensor
 
 from splicelib.datasets import Sample
 from splicelib.fused import boundary, composites, subtle
 from splicelib.fused.composites import Pair
-from splicelib.fused.network import Fused, quarter_cells
+from splicelib.fused.network import Fused, Inputs, quarter_cells
 from splicelib.fused.pool import Pool
 from splicelib.runtime import devices, threads
-from splicelib.training import stream
+from splicelib.training import prefetch, stream
 from splicelib.training.checkpoints import History
 
 BATCH = 4
@@ -59,23 +60,32 @@ def train(
     checkpoint: Path | None,
     progress: bool = True,
     frozen_detector: bool = False,
+    batch: int = BATCH,
 ) -> History:
     """Train on new ``photos``. The ``seed`` and a photo's number settle all that is in it."""
-    network.to(devices.default())
+    network.to(device := devices.default())
     detector, evidence = network.boundary_detector, network.settings["evidence"]
+    learns = "boundary" in evidence and not frozen_detector
+
+    def prepare(step: int) -> tuple[list[Inputs], Tensor, list[Tensor]]:
+        rngs = [np.random.default_rng([seed, step, place]) for place in range(batch)]
+        pairs = threads.each(partial(draw, kinds), rngs)
+        inputs = [network.inputs(pair[0], _evidence(evidence, r)) for pair, r in zip(pairs, rngs)]
+        large = [pair for pair in pairs if learns and min(pair[1].shape) >= boundary.CROP]
+        crops = [torch.cat(part) for part in zip(*(detector.examples(*pair) for pair in large))]
+        return inputs, torch.cat([quarter_cells(mask) for _, mask in pairs]), crops
 
     def losses(step: int) -> stream.Losses:
-        rngs = [np.random.default_rng([seed, step, place]) for place in range(BATCH)]
-        pairs = threads.each(partial(draw, kinds), rngs)
-        cells = network.cells([image for image, _ in pairs], [_evidence(evidence, r) for r in rngs])
-        truth = torch.cat([quarter_cells(mask) for _, mask in pairs]).to(network.device)
-        found = {"loss": network.loss(cells, truth)[0], "boundary": truth.new_zeros(())}
-        large = [pair for pair in pairs if min(pair[1].shape) >= boundary.CROP]
-        if large and "boundary" in evidence and not frozen_detector:
-            crops = zip(*(detector.examples(*pair) for pair in large))
-            found["boundary"] = detector.train().loss(
-                *(torch.cat(c).to(truth.device) for c in crops)
-            )[0]
-        return found
+        inputs, truth, crops = prepared(step)
+        truth = truth.to(device)
+        loss = network.loss(network.cells(inputs), truth)[0]
+        edges = (
+            detector.train().loss(*(c.to(device) for c in crops))[0]
+            if crops
+            else loss.new_zeros(())
+        )
+        return {"loss": loss, "boundary": edges}
 
-    return stream.fit(network, losses, -(-photos // BATCH), rate, seed, checkpoint, progress)
+    steps = -(-photos // batch)
+    prepared = prefetch.ahead(prepare, steps) if device.type == "cuda" else prepare
+    return stream.fit(network, losses, steps, rate, seed, checkpoint, progress)

@@ -75,9 +75,8 @@ def scatter_add(totals: Tensor, dim: int, places: Tensor, values: Tensor) -> Ten
 
 def describe() -> str:
     """Name the device and the precision, for a record."""
-    if default().type == "cuda":
-        return torch.cuda.get_device_name()
-    return f"CPU, {'bfloat16' if has_bfloat16() else 'float32'}"
+    name = torch.cuda.get_device_name() if default().type == "cuda" else "CPU"
+    return f"{name}, {str(precision(default())).removeprefix('torch.')}"
 
 
 def has_bfloat16() -> bool:
@@ -85,6 +84,21 @@ def has_bfloat16() -> bool:
     return not _REFERENCE.get() and torch.cpu._is_avx512_bf16_supported()
 
 
+def precision(device: torch.device) -> torch.dtype:
+    """Return the type of matrix products: bfloat16 on the CPUs and GPUs where that pays."""
+    pays = (
+        torch.cuda.get_device_capability(device)[0] >= 8
+        if device.type == "cuda"
+        else has_bfloat16()
+    )
+    return torch.bfloat16 if pays else torch.float32
+
+
 def mixed_precision(device: torch.device) -> torch.autocast:
-    """Return a context that runs matrix products in bfloat16 on the CPUs where that pays."""
-    return torch.autocast("cpu", torch.bfloat16, enabled=device.type == "cpu" and has_bfloat16())
+    """Return a context that runs matrix products at the device's ``precision``."""
+    return torch.autocast(device.type, torch.bfloat16, precision(device) == torch.bfloat16)
+
+
+def any_shape(device: torch.device) -> AbstractContextManager:
+    """Convolve without cuDNN, which plans anew for each shape of photo, for longer than it runs."""
+    return torch.backends.cudnn.flags(enabled=False) if device.type == "cuda" else nullcontext()

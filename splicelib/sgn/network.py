@@ -71,7 +71,8 @@ class SGN(Network):
             maps = self.low(patches.permute(0, 3, 1, 2) / 255)
         blocks = rearrange(maps, "n 1 (r h) (c w) -> (r c) n (h w)", h=8, w=8)
         with devices.mixed_precision(patches.device):
-            steps, _ = self.lstm(blocks)
+            with torch.autocast("cuda", enabled=False):  # cuDNN's float16 would lose the gradients
+                steps, _ = self.lstm(blocks)
             tiles = rearrange(steps, "(r c) n (h w) -> n 1 (r h) (c w)", r=8, h=16)
             authentic, spliced = self.mask(tiles).float().unbind(1)
         joined = steps[-1].float()

@@ -2,7 +2,8 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from functools import partial
 from pathlib import Path
 
 import torch
@@ -15,6 +16,7 @@ from splicelib.network import Network
 from splicelib.runtime import devices
 from splicelib.training import checkpoints
 from splicelib.training.checkpoints import RULES, Fit, History, Weights
+from splicelib.training.replay import Replayed, Step
 
 Examples = Sequence[Tensor]  # one row an example; the last tensor is the truth
 
@@ -51,49 +53,23 @@ def kept_epoch(history: History, rule: str) -> int:
     )
 
 
-def _replayed(step: Callable[[Tensor], None], batches: Iterable[Tensor], adam: dict) -> None:
-    """Run the steps on a GPU as one CUDA graph: launching a thousand small kernels costs most."""
-    graph, stream, slot = None, torch.cuda.Stream(), torch.empty(0)
-    stream.wait_stream(torch.cuda.current_stream())
-    with torch.cuda.stream(stream):
-        for count, rows in enumerate(batches):
-            if count == 3:  # a capture needs a few ordinary steps first, and runs nothing itself
-                graph, slot = torch.cuda.CUDAGraph(), rows.clone()
-                adam["capturable"] = True  # a capture demands it, and any other step warns of it
-                with torch.cuda.graph(graph, stream=stream):
-                    step(slot)
-                adam["capturable"] = False
-            if graph is not None and rows.shape == slot.shape:
-                slot.copy_(rows)
-                graph.replay()
-            else:
-                step(rows)
-    stream.synchronize()
+def _step(
+    network: Network, optimiser: torch.optim.Optimizer, train: Examples, total: Tensor, rows: Tensor
+) -> None:
+    """Learn from some rows, and add their loss to the ``total``."""
+    optimiser.zero_grad()
+    loss, _ = network.loss(*(tensor[rows] for tensor in train))
+    loss.backward()
+    optimiser.step()
+    total.add_(loss.detach() * len(rows))
 
 
-def _epoch(network: Network, optimiser: torch.optim.Optimizer, train: Examples, bar: tqdm) -> float:
-    """Show every example once, in random order, and return the mean loss."""
+def _epoch(network: Network, step: Step, order: Tensor, bar: tqdm) -> None:
+    """Show every example once."""
     network.train()
-    total = torch.zeros((), device=network.device)
-
-    def step(rows: Tensor) -> None:
-        optimiser.zero_grad()
-        loss, _ = network.loss(*(tensor[rows] for tensor in train))
-        loss.backward()
-        optimiser.step()
-        total.add_(loss.detach() * len(rows))
-
-    def batches() -> Iterable[Tensor]:
-        for rows in torch.randperm(len(train[0])).to(network.device).split(network.batch_size):
-            yield rows
-            bar.update(len(rows))
-
-    if network.device.type == "cuda":
-        _replayed(step, batches(), optimiser.param_groups[0])
-    else:
-        for rows in batches():
-            step(rows)
-    return total.item() / len(train[0])
+    for rows in order.to(network.device).split(network.batch_size):
+        step(rows)
+        bar.update(len(rows))
 
 
 def fit(
@@ -126,7 +102,11 @@ def fit(
         if "mcc" not in history[-1]:  # in formats 1 and 2
             history[-1] = validate(network, validation) | history[-1]
 
-    size, generators = len(train[0]), [torch.default_generator]
+    size, shuffler = len(train[0]), torch.Generator()
+    total, rate = torch.zeros((), device=device), torch.zeros((), device=device)
+    step: Step = partial(_step, network, optimiser, train, total)
+    step = Replayed(step, optimiser) if on_gpu else step
+    generators = [shuffler, torch.default_generator]
     generators += [torch.cuda.default_generators[torch.cuda.current_device()]] if on_gpu else []
     bar = tqdm(initial=len(history) * size, total=epochs * size, unit="", disable=not progress)
     with bar, torch.random.fork_rng([device] if on_gpu else []):
@@ -134,9 +114,11 @@ def fit(
             start = time.perf_counter()
             for generator in generators:
                 generator.manual_seed(seed * 100_003 + epoch)
-            optimiser.param_groups[0]["lr"] = network.learning_rate(epoch, epochs)
-            log = {"loss": _epoch(network, optimiser, train, bar)}
-            log |= validate(network, validation)
+            now = network.learning_rate(epoch, epochs)
+            optimiser.param_groups[0]["lr"] = rate.fill_(now) if on_gpu else now
+            total.zero_()
+            _epoch(network, step, torch.randperm(size, generator=shuffler), bar)
+            log = {"loss": total.item() / size} | validate(network, validation)
             history.append(log | {"seconds": time.perf_counter() - start})
             for rule in RULES:
                 if kept_epoch(history, rule) == len(history):

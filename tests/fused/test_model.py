@@ -155,7 +155,9 @@ def test_a_model_of_format_2_or_3_names_no_backbone_and_answers_as_it_did(tmp_pa
 
 def test_what_training_sees_is_what_a_photo_is_described_by(photo, float32):
     network = seeded(Fused, 0, rank=2, side=112).eval()
-    cells = network.cells([photo] * 3, [EVIDENCE, ["semantic"], ["noise", "boundary"]])
+    cells = network.cells(
+        [network.inputs(photo, kinds) for kinds in (EVIDENCE, ["semantic"], ["noise", "boundary"])]
+    )
     assert (cells[0] - network.describe(photo)).abs().max() <= 0.51
     assert torch.allclose(cells[1] + cells[2], cells[0], atol=1e-2)
 

@@ -26,14 +26,12 @@ def test_replayed_steps_train_as_ordinary_ones(kind, monkeypatch):
 
     def losses():
         network = seeded(kind, 0)
-        history, _ = training.fit(network, examples, examples, 2, progress=False)
+        history, _ = training.fit(network, examples, examples, 4, progress=False)
         assert network.device.type == "cuda"
         return [epoch["loss"] for epoch in history]
 
     replayed = losses()
-    monkeypatch.setattr(
-        training.loop, "_replayed", lambda step, batches, adam: list(map(step, batches))
-    )
+    monkeypatch.setattr(training.loop, "Replayed", lambda step, optimiser: step)
     assert replayed == pytest.approx(losses(), rel=0.05)
 
 
