@@ -117,9 +117,16 @@ def missing(wanted: Sequence[Settings], store: Store) -> list[Settings]:
     return [job for job, record in found.items() if not record or staleness.changed(record)]
 
 
+def _size(job: Settings) -> int:
+    """Return what a job's time grows with: a network's epochs, or the pixels that a stage sees."""
+    if isinstance(job, FusedSettings) and job.experiment == "fused" and not job.epochs:
+        return sum(stage.photos * stage.side**2 for stage in (job.stages or ())[-1:]) or 1
+    return getattr(job, "epochs", None) or 1
+
+
 def recorded_seconds(wanted: Sequence[Settings]) -> list[float]:
-    """Return each job's time on record, or else a guess from the jobs that are most like it."""
-    committed = Store().everything().values()
+    """Return each job's time on a CPU: on record, or guessed from the jobs most like it."""
+    committed = [r for r in Store().everything().values() if r.device.startswith("CPU")]
 
     def guess(job: Settings) -> float:
         if isinstance(job, FusedSettings) and job.short:
@@ -131,8 +138,8 @@ def recorded_seconds(wanted: Sequence[Settings]) -> list[float]:
             return *(getattr(job, n, 0) == getattr(other, n, 0) for n in names), job == other
 
         nearest = max(committed, key=lambda record: likeness(record.settings))
-        scaled = job.experiment == "network"
-        return nearest.seconds * (job.epochs / nearest.settings.epochs if scaled else 1)  # type: ignore[attr-defined]
+        alike = job.experiment == nearest.settings.experiment
+        return nearest.seconds * (_size(job) / _size(nearest.settings) if alike else 1)
 
     return [guess(job) for job in wanted]
 
