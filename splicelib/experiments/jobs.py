@@ -1,11 +1,14 @@
 """Which experiments the figures, tables and verdicts need."""
 
+from typing import get_args
+
 from splicelib.experiments.settings import (
     RATIOS,
     DetectorSettings,
     DistributionSettings,
     FusedSettings,
     NetworkSettings,
+    Part,
     Settings,
     Stage,
 )
@@ -36,7 +39,7 @@ SPECIALIST_EPOCHS = 12
 ABLATION = Stage(
     photos=2000, side=224, rate=7e-4, columbia=0.2, subtle=1, boundary_photos=1000, lift=(1, 4)
 )
-LEFT_OUT = ("nothing", "semantic")  # a row may also lack "noise", "boundary" or "adapters"
+LEFT_OUT = get_args(Part)
 
 
 def networks(dataset: str, seeds: int | None = None) -> list[NetworkSettings]:

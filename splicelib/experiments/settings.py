@@ -8,6 +8,7 @@ DATASETS = ("columbia", "carvalho", "nc2016")  # the SGN paper's
 RATIOS = (0, 0.25, 0.5, 1, 2)
 FULL_SCHEDULE = 120
 SHORT_STAGE, SHORT_SET = 50, 5  # a short fused run takes one in so many of a stage, and of a set
+Part = Literal["nothing", "semantic", "adapters", "noise", "boundary"]  # of the fused model
 
 
 class Settings(BaseModel):
@@ -101,7 +102,7 @@ class FusedSettings(Settings):
     backbone: str | None = None
     rank: int | None = None
     epochs: int | None = None  # a specialist's
-    without: str | None = None  # what a row of the ablation lacks
+    without: Part | None = None  # what a row of the ablation lacks
     short: bool | None = None  # a trial of the whole pipeline, on few of the photos
     # Only in records of version 0.2 and before:
     forged: int | None = None
