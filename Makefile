@@ -40,16 +40,18 @@ records: $(VENV)/.ready
 weights: $(VENV)/.ready
 	$(BIN)/python -m tools.publish weights
 
-# The exact versions behind the records are for Python 3.11 on Linux; elsewhere pip chooses.
+# The exact versions are for Linux; elsewhere pip chooses.
 $(VENV)/.ready: pyproject.toml constraints.txt
-	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and 'Python 3.11 or later is needed: make PYTHON=python3.11')"
+	$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14) and 'Python 3.14 or later is needed: make PYTHON=python3.14')"
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/python -m pip install --quiet --editable ".[test]" \
-		$$($(PYTHON) -c "import sys; print('-c constraints.txt' * (sys.version_info < (3, 12) and sys.platform == 'linux'))")
+		$$($(PYTHON) -c "import sys; print('-c constraints.txt' * (sys.platform == 'linux'))")
 	touch $@
 
+# Left to itself, pydensecrf2 builds with a Cython that is too old for this Python.
 $(VENV)/.reference: $(VENV)/.ready
-	$(BIN)/python -m pip install --quiet pydensecrf2 && touch $@ \
+	$(BIN)/python -m pip install --quiet cython setuptools
+	$(BIN)/python -m pip install --quiet --no-build-isolation pydensecrf2 && touch $@ \
 		|| echo "pydensecrf2 needs a C++ compiler; the comparisons with it are skipped"
 
 $(VENV)/.site: $(VENV)/.ready

@@ -4,7 +4,7 @@ name: splicelib
 channels:
   - conda-forge
 dependencies:
-  - python=3.11
+  - python=3.14
   - anywidget
   - charset-normalizer
   - einops
@@ -15,16 +15,12 @@ dependencies:
   - jinja2
   - joblib
   - jupyterlab
-  - matplotlib-base
   - numpy
   - pandas
   - papermill
   - pillow
   - pydantic
   - pytorch-cpu
-  - pyvips
-  - pywavelets
-  - safetensors
   - scikit-image
   - scikit-learn
   - scipy
@@ -33,8 +29,12 @@ dependencies:
   - tqdm
   - typer
   - pip
-  - pip:
+  - pip:  # those that conda-forge lacks for this Python and PyTorch
       - jpeglib
+      - matplotlib
       - pillow-heif
+      - pyvips[binary]
+      - pywavelets
+      - safetensors
       - simplejpeg
       - --editable .

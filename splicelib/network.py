@@ -1,14 +1,13 @@
 """What every trainable network has in common, so that one loop can train them all."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 import torch.nn.functional as F
 from numpy.typing import NDArray
 from torch import Tensor, nn
 
-Built = TypeVar("Built")
 Loss = tuple[Tensor, dict[str, Tensor]]  # and each output's log-odds, in the shape of the truth
 
 
@@ -49,7 +48,7 @@ def cross_entropy(log_odds: Tensor, truth: Tensor, spliced_weight: float) -> Ten
     return F.binary_cross_entropy_with_logits(log_odds, truth, weight) / weight.mean()
 
 
-def seeded(network: Callable[..., Built], seed: int, **settings: Any) -> Built:
+def seeded[Built](network: Callable[..., Built], seed: int, **settings: Any) -> Built:
     """Build a network whose first weights depend on the seed alone."""
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(seed)

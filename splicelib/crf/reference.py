@@ -12,7 +12,10 @@ def pydensecrf(
     try:
         from pydensecrf.densecrf import DenseCRF2D
     except ImportError:
-        raise InputError("this backend needs `pip install pydensecrf2`") from None
+        raise InputError(
+            "this backend needs a C++ compiler, then `pip install cython setuptools` and "
+            "`pip install --no-build-isolation pydensecrf2`"
+        ) from None
     spliced = probability.ravel()
     model = DenseCRF2D(image.shape[1], image.shape[0], 2)
     model.setUnaryEnergy(-np.log([1 - spliced, spliced]))

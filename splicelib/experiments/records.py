@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from pydantic import BaseModel, ConfigDict
 
@@ -98,11 +98,7 @@ class RobustnessResults(Results):
     f1: dict[str, dict[str, dict[str, list[float]]]]  # by dataset, "jpeg" or "scale", and level
 
 
-S = TypeVar("S", bound=kinds.Settings)
-R = TypeVar("R", bound=Results)
-
-
-class Record(Results, Generic[S, R]):
+class Record[S: kinds.Settings, R: Results](Results):
     settings: S
     format: int = FORMAT
     data: str  # a digest of names, pixels and masks
@@ -164,7 +160,7 @@ def read(path: Path) -> Record:
         if stored["format"] <= FORMAT:
             stored = _from_format_1(stored) if stored["format"] == 1 else stored
             return KINDS[stored["settings"]["experiment"]].model_validate(stored)
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         raise InputError(
             f"{path}: not a whole record; delete it and it will be run again"
         ) from None

@@ -7,7 +7,6 @@ from contextlib import suppress
 from functools import cache
 from importlib.metadata import version
 from pathlib import Path
-from typing import TypeVar
 
 import numpy as np
 
@@ -18,7 +17,6 @@ from splicelib.runtime import files
 
 RELATIVE, ABSOLUTE = 2e-3, 2e-4  # how far a number may move; other CPUs move it a tenth as far
 LIBRARIES = ("numpy", "pillow", "PyWavelets", "scikit-learn", "scipy", "torch")
-Kind = TypeVar("Kind", bound=Record)
 
 
 class StaleError(InputError):
@@ -56,7 +54,7 @@ def changed(record: Record) -> list[str]:
     ]
 
 
-def current(records: Iterable[Kind]) -> list[Kind]:
+def current[Kind: Record](records: Iterable[Kind]) -> list[Kind]:
     """Return records that are about to be shown, or refuse if any is stale."""
     found = list(records)
     if methods := sorted({method for record in found for method in changed(record)}):

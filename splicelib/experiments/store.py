@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from importlib.metadata import version
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from filelock import FileLock
 
@@ -16,8 +16,6 @@ from splicelib.experiments import records, staleness
 from splicelib.experiments.records import Record, Results
 from splicelib.experiments.settings import Settings
 from splicelib.runtime import files
-
-Kind = TypeVar("Kind", bound=Record)
 
 
 class Finished(NamedTuple):
@@ -56,7 +54,7 @@ class Store:
         new = read_folder(self.out / "records") if self.out else {}
         return {name: record for name, record in found.items() if name not in new} | new
 
-    def select(self, kind: type[Kind]) -> list[Kind]:
+    def select[Kind: Record](self, kind: type[Kind]) -> list[Kind]:
         """Return the records of a kind, on one copy of each dataset: that at hand or the latest."""
         found = list(self.everything().values())
         data = {record.settings.dataset: record.data for record in found} | self.digests

@@ -16,7 +16,7 @@ from splicelib.experiments import jobs, records
 from splicelib.experiments.records import Kept, NetworkRecord, Scored, Tested
 from splicelib.experiments.settings import DetectorSettings
 from splicelib.experiments.staleness import current
-from splicelib.experiments.store import Kind, Store
+from splicelib.experiments.store import Store
 
 Columns = Iterator[dict[str, Any]]
 TABLES: dict[str, Callable[[Store], pd.DataFrame]] = {}
@@ -131,7 +131,7 @@ def backends(store: Store) -> Columns:
             )
 
 
-def _markov(store: Store, kind: type[Kind]) -> list[Kind]:
+def _markov[Kind: Record](store: Store, kind: type[Kind]) -> list[Kind]:
     """Return the records of the blocks at hand; else of the grey set; else of its stand-in."""
     found = [record for record in store.select(kind) if record.settings.protocol == 2]
     choices = [name for name in TITLES if name in store.digests]
@@ -193,7 +193,7 @@ def shares(store: Store) -> Columns:
         yield about | {"blocks": blocks, "zero": spread.zero, "beyond": spread.beyond}
 
 
-def _fused(store: Store, kind: type[Kind]) -> list[Kind]:
+def _fused[Kind: Record](store: Store, kind: type[Kind]) -> list[Kind]:
     wanted = jobs.all_fused()
     return current(record for record in store.select(kind) if record.settings in wanted)
 

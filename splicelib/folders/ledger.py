@@ -63,15 +63,15 @@ class Entry:
             stored[name] = os.fsencode(stored[name]).decode(errors="surrogateescape")
         files.write(out / FOLDER / f"{self.key}.json", json.dumps(stored).encode())
 
-    def same_photo(self, other: "Entry") -> bool:
+    def same_photo(self, other: Entry) -> bool:
         return self.digest == other.digest if self.digest else self.likeness == other.likeness
 
-    def distance(self, other: "Entry") -> tuple[bool, bool, int]:
+    def distance(self, other: Entry) -> tuple[bool, bool, int]:
         """Among copies of a photo, the nearest has left its place, and its path ends most alike."""
         shared = os.path.commonprefix([self.path[::-1], other.path[::-1]])
         return self.path != other.path, os.path.lexists(other.path), -len(shared)
 
-    def same_method(self, other: "Entry") -> bool:
+    def same_method(self, other: Entry) -> bool:
         """A model stays the same method when it is moved, and when it is trained again."""
         if self.model and other.model:
             return self.model == other.model or self.maker[1] == other.maker[1]
@@ -96,7 +96,7 @@ def _read(path: Path, out: Path) -> Entry:
                 for name in filter(stored.get, _PATHS):
                     stored[name] = os.fsdecode(stored[name].encode(errors="surrogateescape"))
             return Entry(**stored)
-    except (ValueError, LookupError, TypeError, AttributeError):
+    except ValueError, LookupError, TypeError, AttributeError:
         raise InputError(f"{path} is damaged; delete it, and its photo is done again") from None
     raise InputError(f"{path}: format {format} needs a newer splicelib")
 

@@ -45,7 +45,7 @@ def train(
     def shuffled(first: int) -> list[Tensor]:
         """Mix the crops of a round's photos, so that no step learns from one photo alone."""
         crops = threads.each(cut, range(first, min(first + stream.ROUND, photos)))
-        order = np.random.default_rng([seed, first]).permutation(len(crops) * CROPS)
+        order = np.random.default_rng([seed, first]).permutation(len(crops) * CROPS).tolist()
         return [torch.cat(part)[order].to(detector.device) for part in zip(*crops)]
 
     def losses(step: int) -> stream.Losses:

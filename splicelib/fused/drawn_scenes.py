@@ -40,7 +40,7 @@ def draw_scene(backdrop: NDArray, height: int, width: int, rng: Generator) -> ND
     canvas = Image.new("RGB", large, _paint(rng)) if rng.random() < 0.4 else behind.copy()
     _furnish(canvas, rng)
     canvas = Image.blend(canvas, behind, rng.uniform(0, 0.12))  # no surface is quite plain
-    light = rng.integers(150, 256, rng.integers(2, 7, 2), np.uint8)
+    light = rng.integers(150, 256, rng.integers(2, 7, 2).tolist(), np.uint8)
     shade = Image.fromarray(light).resize(large, Image.Resampling.BICUBIC)
     canvas = Image.composite(canvas, Image.new("RGB", large), shade)
     if rng.random() < 0.5:

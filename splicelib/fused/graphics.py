@@ -70,7 +70,7 @@ def screenshot(photo: NDArray, rng: Generator) -> NDArray:
             panels += [(x, y, w, cut), (x, y + cut, w, h - cut)]
     for x, y, w, h in panels:
         panel = Image.new(
-            "RGB", (max(32, w - 6), max(32, h - 6)), _colour(paper, rng.choice([2, 25]), rng)
+            "RGB", (max(32, w - 6), max(32, h - 6)), _colour(paper, int(rng.choice([2, 25])), rng)
         )
         if rng.random() < 0.18:
             panel, photo = ImageOps.fit(Image.fromarray(photo), panel.size), photo[::2, ::2]
@@ -86,7 +86,9 @@ def captioned(image: NDArray, rng: Generator) -> NDArray:
     pen, (width, height) = ImageDraw.Draw(picture, "RGBA"), picture.size
     if rng.random() < 0.25:
         border = int(rng.integers(2, 4 + height // 20))
-        pen.rectangle((0, 0, width, height), None, _colour(rng.choice([0, 255]), 3, rng), border)
+        pen.rectangle(
+            (0, 0, width, height), None, _colour(int(rng.choice([0, 255])), 3, rng), border
+        )
         return np.array(picture)
     size = max(8, int(height * np.exp(rng.uniform(-3.6, -2.2))))
     top = int(rng.choice([0.3 * size, height - 1.6 * size, height - 1.6 * size]))

@@ -110,8 +110,8 @@ def transition_counts(
     if np.shape(regions) != states.shape:
         raise InputError(f"the regions are {np.shape(regions)} but the states {states.shape}")
     total = (int(regions.max()) + 1) * size
-    counts = np.bincount((regions[here] * size + pairs).ravel(), minlength=total)
-    return counts.reshape(-1, n_states, n_states)
+    places = (regions[here] * size + pairs).ravel()
+    return np.bincount(places, minlength=total).reshape(-1, n_states, n_states)
 
 
 def probabilities(counts: ArrayLike) -> NDArray:

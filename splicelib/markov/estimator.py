@@ -118,7 +118,7 @@ class MarkovFeatures(TransformerMixin, BaseEstimator):
         totals = count(stacks.pop())
         for some in threads.slices(len(stacks), 16):
             for counted in threads.each(count, stacks[some]):
-                totals = list(map(chain.add_histograms, totals, counted))
+                totals = list(map(chain.add_histograms, totals, counted, strict=True))
         self.borders_ = np.array([self.borders_for(total) for total in totals])
         return self
 

@@ -34,7 +34,7 @@ def predict(kernel: NDArray, labels: NDArray, fold: Fold, Cs: Sequence[float]) -
                 machine = SVC(C=C, kernel="precomputed", random_state=0).fit(seen, labels[train])
                 weights[:] = 0
                 weights[machine.support_] = machine.dual_coef_[0]
-                bound = np.abs(weights).max() >= C
+                bound = bool(np.abs(weights).max() >= C)
             found[i] = unseen @ weights + machine.intercept_[0] > 0
     return found
 

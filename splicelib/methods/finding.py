@@ -84,7 +84,7 @@ def weights_of(method: str, model: File | None = None) -> Path | None:
 
 
 @lru_cache(maxsize=4)
-def _model(path: Path, identity: tuple[int, ...]) -> "Model":
+def _model(path: Path, identity: tuple[int, ...]) -> Model:
     from splicelib.methods import trained  # torch, which the classical methods do not need
 
     return trained.load(path)

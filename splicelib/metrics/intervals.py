@@ -27,7 +27,7 @@ class Estimate(NamedTuple):
         style = (style or ".3f").replace(".", "z.")
         return f"{self.value:{style}} [{self.low:{style}}, {self.high:{style}}]"
 
-    def widened(self, reach: float) -> "Estimate":
+    def widened(self, reach: float) -> Estimate:
         """Add an independent source of chance, whose own interval would be ± ``reach``."""
         below, above = np.hypot([self.value - self.low, self.high - self.value], reach)
         return Estimate(self.value, self.value - below, self.value + above)

@@ -50,7 +50,7 @@ class Examples:
             return files.WEIGHTS / f"{method}-demo.safetensors"
         return self._store.weights_behind(self._runs[method])
 
-    def model(self, method: str = "sgn") -> "Model":
+    def model(self, method: str = "sgn") -> Model:
         from splicelib.methods import trained  # torch, which the photos alone do not need
 
         return trained.load(self.weights(method))

@@ -33,7 +33,7 @@ class Run:
         self._tables: dict[str, DataFrame] = {}
         self._items: dict[str, Any] = {}
 
-    def results(self, name: str) -> "DataFrame":
+    def results(self, name: str) -> DataFrame:
         """Return the records as one of the tidy tables of ``splicelib.experiments.tables``."""
         from splicelib.experiments.tables import TABLES
 
@@ -42,13 +42,13 @@ class Run:
             self._tables[name] = TABLES[name](self.profile.store)
         return self._tables[name].copy()
 
-    def photos(self, *datasets: str) -> "Examples":
+    def photos(self, *datasets: str) -> Examples:
         """Return a split and its trained networks: of the first dataset at hand, or the demo's."""
         from splicelib.notebook.examples import Examples
 
         return Examples(self.profile, *datasets)
 
-    def blocks(self) -> tuple["Blocks", str]:
+    def blocks(self) -> tuple[Blocks, str]:
         """Return the profile's grey 128×128 blocks, and their name."""
         from splicelib.datasets import blocks, demo
 
@@ -63,8 +63,8 @@ class Run:
         return self._items[name]
 
     def save(
-        self, content: "Figure | DataFrame", name: str, caption: str, **options: Any
-    ) -> "Table | Markdown":
+        self, content: Figure | DataFrame, name: str, caption: str, **options: Any
+    ) -> Table | Markdown:
         """Show a figure or table, and write it if the run has an output folder.
 
         ``options`` are a table's: see ``saving.Table``.

@@ -43,7 +43,7 @@ def escape(text: str) -> str:
     return text.translate(_LATEX)
 
 
-def _plotted(figure: "Figure") -> str:
+def _plotted(figure: Figure) -> str:
     """Return a digest of the numbers in a figure's lines, bars and areas."""
     numbers = []
     for axes in figure.axes:
@@ -56,7 +56,7 @@ def _plotted(figure: "Figure") -> str:
     return hashlib.sha256(np.nan_to_num(rounded).tobytes()).hexdigest()[:16]
 
 
-def encode(figure: "Figure", format: str = "png", dpi: Any = None) -> bytes:
+def encode(figure: Figure, format: str = "png", dpi: Any = None) -> bytes:
     """Return a figure's file. The same figure always gives the same bytes."""
     buffer = io.BytesIO()
     metadata = {"CreationDate": None} if format == "pdf" else {DATA: _plotted(figure)}

@@ -101,7 +101,7 @@ class Claim:
         id: str,
         text: str,
         tests: Sequence[Test],
-    ) -> "Claim":
+    ) -> Claim:
         """Return a claim about some networks, whose schedules and seeds are then its data."""
         papers = [runs for runs in comparisons if runs.rule == "accuracy"]
         data = "; ".join(runs.source(*networks) for runs in papers)

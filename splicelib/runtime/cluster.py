@@ -69,7 +69,7 @@ def _attempt(client: Any, work: Callable, jobs: Sequence[Any], lost: list[Any]) 
         job = pending.pop(future)
         try:
             result = future.result(timeout=FETCH)
-        except (KilledWorker, TimeoutError):  # the second: its result died with the worker
+        except KilledWorker, TimeoutError:  # the second: its result died with the worker
             lost.append(job)
         else:
             yield result

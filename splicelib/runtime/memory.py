@@ -8,6 +8,7 @@ import ctypes
 import gc
 import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -16,11 +17,16 @@ MALLOC = {"MALLOC_TRIM_THRESHOLD_": (-1, 1 << 30), "MALLOC_MMAP_THRESHOLD_": (-3
 HUGE = 40_000_000  # from this many pixels, a photo's memory matters more than its speed
 
 
+def _skip_last_sweep() -> None:
+    if "triton" not in sys.modules:  # training loads it, and it would list every unswept object
+        gc.freeze()
+
+
 def tune() -> None:
     """Set up this process, and those that it starts."""
     # Sweeping all of torch's objects, as it loads and again at exit, takes a third of a short run.
     gc.set_threshold(*gc.get_threshold()[:2], 1000)
-    atexit.register(gc.freeze)
+    atexit.register(_skip_last_sweep)
     # Have glibc keep freed maps for the next batch. Faulting them in anew halves the speed.
     for name, (option, size) in MALLOC.items():
         if name not in os.environ and platform.libc_ver()[0] == "glibc":

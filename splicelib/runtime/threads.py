@@ -4,15 +4,12 @@ from collections.abc import Callable, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager
 from functools import cache
-from typing import TypeVar
 
 import numpy as np
 from joblib import cpu_count
 from numpy.typing import NDArray
 from threadpoolctl import ThreadpoolController
 
-Item = TypeVar("Item")
-Result = TypeVar("Result")
 _libraries = cache(ThreadpoolController)
 
 
@@ -21,7 +18,7 @@ def quiet_blas() -> AbstractContextManager:
     return _libraries().limit(limits=1, user_api="blas")
 
 
-def each(work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
+def each[Item, Result](work: Callable[[Item], Result], items: Iterable[Item]) -> list[Result]:
     jobs = list(items)
     with quiet_blas(), ThreadPoolExecutor(cpu_count()) as pool:
         return list(pool.map(work, jobs) if len(jobs) > 1 else map(work, jobs))

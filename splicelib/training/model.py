@@ -33,7 +33,7 @@ class Model:
     about: dict[str, Any] = field(default_factory=dict)  # how it was trained
     fit: Fit = field(default_factory=lambda: Fit([], {}))  # not saved with the weights
 
-    def kept_by(self, rule: str) -> "Model":
+    def kept_by(self, rule: str) -> Model:
         """Return a model that was just trained, at the epoch that one of the ``RULES`` keeps."""
         network = copy.deepcopy(self.network)
         network.load_state_dict(self.fit.kept[rule])

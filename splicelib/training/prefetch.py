@@ -3,13 +3,12 @@
 import multiprocessing
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 import torch
 from joblib import cpu_count
 from torch.utils.data import DataLoader, Dataset
 
-Batch = TypeVar("Batch")
 MOST_WORKERS = 16  # each holds a few batches in memory
 
 
@@ -21,7 +20,7 @@ class _Steps(Dataset):
         return self.prepare(step)
 
 
-def ahead(prepare: Callable[[int], Batch], steps: int) -> Callable[[int], Batch]:
+def ahead[Batch](prepare: Callable[[int], Batch], steps: int) -> Callable[[int], Batch]:
     """Return ``prepare`` for a caller who asks for the steps in order, starting at any of them."""
     forks = "fork" in multiprocessing.get_all_start_methods()
     if not forks or multiprocessing.current_process().daemon:  # Windows, or a Dask worker

@@ -19,7 +19,9 @@ KINDS = composites.KINDS | subtle.KINDS
 def test_a_composite_depends_on_its_seed_alone(kind, photos):
     make = KINDS[kind][1]
     made = [make(photos, np.random.default_rng(seed)) for seed in (1, *range(1, 9))]
-    assert all(map(np.array_equal, *made[:2])) and not np.array_equal(made[1][0], made[2][0])
+    assert all(map(np.array_equal, *made[:2], strict=True)) and not np.array_equal(
+        made[1][0], made[2][0]
+    )
     for image, mask in made:
         assert (image.dtype, mask.dtype, image.shape) == (np.uint8, bool, (*mask.shape, 3))
     spliced = np.mean([mask.any() for _, mask in made])

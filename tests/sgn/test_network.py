@@ -71,7 +71,7 @@ def test_folded_layers_are_the_ordinary_ones(stack, shape):
         answers.append(
             [answer, *torch.autograd.grad(answer.sin().sum(), [maps, *layers.parameters()])]
         )
-    assert all(map(torch.allclose, *answers))
+    assert all(map(torch.allclose, *answers, strict=True))
 
 
 def test_bad_input_is_named(batch):

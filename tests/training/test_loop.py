@@ -41,7 +41,7 @@ def test_a_killed_run_ends_as_an_unbroken_one(batch, tmp_path, monkeypatch):
         training.fit(copy.deepcopy(resumed), batch, batch, 3, 0, tmp_path / "state", False)
     found, _ = training.fit(resumed, batch, batch, 3, 0, tmp_path / "state", False)
     assert len(epochs) == 4 and [e["loss"] for e in found] == [e["loss"] for e in expected]
-    assert all(map(torch.equal, resumed.parameters(), unbroken.parameters()))
+    assert all(map(torch.equal, resumed.parameters(), unbroken.parameters(), strict=True))
     assert training.validate(resumed, batch)["accuracy"] == max(e["accuracy"] for e in found)
 
 
