@@ -118,7 +118,7 @@ def _wavelets() -> Iterator[float]:
 
 def _pool() -> Pool:
     image, mask = _splice().read()
-    things = [Thing("person", mask), Thing("backdrop", np.less(np.indices(mask.shape)[0], 40))]
+    things = [Thing("person", mask), Thing("backdrop", np.indices(mask.shape)[0, ...] < 40)]
     photos = [Source(str(i), np.roll(image, i, 2), lambda shape: things) for i in range(3)]
     return Pool({"discs": (1, photos)})
 

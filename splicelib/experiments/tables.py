@@ -13,7 +13,7 @@ import pandas as pd
 from splicelib import InputError
 from splicelib.datasets.blocks import TITLES
 from splicelib.experiments import jobs, records
-from splicelib.experiments.records import Kept, NetworkRecord, Scored, Tested
+from splicelib.experiments.records import Kept, NetworkRecord, Record, Scored, Tested
 from splicelib.experiments.settings import DetectorSettings
 from splicelib.experiments.staleness import current
 from splicelib.experiments.store import Store

@@ -120,10 +120,10 @@ def grafts(pool: Pool, rng: Generator) -> Pair:
     scale = min(float(np.sqrt(room / size).prod()), 1.6)
     for _ in range(rng.choice([1, 2, 3], p=[0.7, 0.2, 0.1])):
         inside = np.argwhere(whole)  # from the top down, and upper parts are the more often taken
-        spot = tuple(inside[int(len(inside) * rng.random() ** 2)].tolist())
+        y, x = inside[int(len(inside) * rng.random() ** 2)].tolist()
         side = max(24, int(np.sqrt(len(inside)) * rng.uniform(0.4, 1.3)))
         lasso = synthesis.blob((side, side), rng)
-        part = whole & synthesis.paste(donor, np.zeros((side, side, 3), "u1"), lasso, spot)[1]
+        part = whole & synthesis.paste(donor, np.zeros((side, side, 3), "u1"), lasso, (y, x))[1]
         if part.sum() * scale**2 < 200:
             continue
         centre = target + (extent(part)[0] - middle) * room / size
