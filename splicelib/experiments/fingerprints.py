@@ -171,5 +171,5 @@ PROBES: dict[str, Callable[[], Iterable[float]]] = {
 
 def take(method: str) -> list[float]:
     """Return today's fingerprint of a method."""
-    with devices.reference(), torch.enable_grad():
+    with devices.reference(), devices.one_thread(), torch.enable_grad():
         return [float(f"{number:.6g}") for number in PROBES[method]()]

@@ -9,6 +9,7 @@ from contextvars import ContextVar
 from functools import cache
 
 import torch
+from threadpoolctl import threadpool_limits
 from torch import Tensor
 
 from splicelib import InputError
@@ -24,6 +25,18 @@ def reference() -> Iterator[None]:
         yield
     finally:
         _REFERENCE.reset(token)
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Keep torch and BLAS to one thread. Several wait on each other when the cores are busy."""
+    threads = torch.get_num_threads()
+    with threadpool_limits(1):
+        torch.set_num_threads(1)
+        try:
+            yield
+        finally:
+            torch.set_num_threads(threads)
 
 
 @cache

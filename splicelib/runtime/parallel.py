@@ -14,7 +14,6 @@ from typing import Any
 import joblib
 from filelock import FileLock, Timeout
 from joblib.externals import loky
-from threadpoolctl import threadpool_limits
 
 from splicelib import InputError
 from splicelib.runtime import cluster
@@ -40,14 +39,11 @@ def _alone(work: Callable[[Any], Any], job: Any) -> Any:
     """Run a job on one thread. Sums then come out the same, however the jobs are spread."""
     import torch
 
+    from splicelib.runtime import devices
+
     gpu = _seat()[0] % torch.cuda.device_count() if _has_gpu() else -1
-    with _TURN, threadpool_limits(1), torch.cuda.device(gpu):  # which ignores −1
-        threads = torch.get_num_threads()
-        torch.set_num_threads(1)
-        try:
-            return work(job)
-        finally:
-            torch.set_num_threads(threads)
+    with _TURN, devices.one_thread(), torch.cuda.device(gpu):  # which ignores −1
+        return work(job)
 
 
 def default_workers() -> int:
