@@ -1,6 +1,8 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN = $(VENV)/bin
+# A worker for each core, with one thread each: more would spin while they wait for a core.
+PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical --maxprocesses 4
 
 .PHONY: reproduce test lab bench site lint figures records weights
 
@@ -9,8 +11,8 @@ reproduce: $(VENV)/.ready
 	$(BIN)/splicelib reproduce $(ARGS)
 
 test: $(VENV)/.ready $(VENV)/.reference
-	$(BIN)/python -m pytest tests --doctest-modules splicelib
-	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/python -m pytest --nbval --nbval-current-env notebooks
+	$(PYTEST) --dist worksteal tests --doctest-modules splicelib
+	PATH="$(abspath $(BIN)):$$PATH" $(PYTEST) --dist loadfile --nbval --nbval-current-env notebooks
 
 lab: $(VENV)/.ready
 	PATH="$(abspath $(BIN)):$$PATH" $(BIN)/jupyter lab notebooks/00_overview.ipynb --notebook-dir=. $(ARGS)
