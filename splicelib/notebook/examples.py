@@ -1,5 +1,7 @@
 """The photos and trained networks that a profile's pictures show."""
 
+from __future__ import annotations  # so that Jupyter's help need not load the types
+
 from pathlib import Path
 from typing import TYPE_CHECKING
 

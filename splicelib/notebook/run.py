@@ -1,5 +1,7 @@
 """A notebook's run: its checked parameters, the records and photos that it sees, and its output."""
 
+from __future__ import annotations  # so that Jupyter's help need not load the types
+
 import ast
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any

@@ -1,5 +1,7 @@
 """Figures and tables as files: PNG and PDF, or CSV and LaTeX, with the caption beside them."""
 
+from __future__ import annotations  # so that Jupyter's help need not load the types
+
 import hashlib
 import io
 import re

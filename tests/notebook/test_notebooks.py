@@ -1,5 +1,7 @@
 """What is stored in the checkout: notebooks, figures and the pages that quote them."""
 
+import importlib
+import inspect
 import re
 
 import nbformat
@@ -97,3 +99,12 @@ def test_a_broken_library_fails_its_notebooks_assertion(
     there = edited_checkout(tmp_path, (f"splicelib/{module}", right, wrong))
     done = python("papermill", NOTEBOOKS[notebook], "out.ipynb", **there)
     assert done.returncode and re.search(f"AssertionError: .*{message}", done.stderr)
+
+
+@pytest.mark.parametrize("module", ["examples", "run", "saving"])
+def test_jupyters_help_can_show_every_signature(module):
+    """Types that load on first use must not be evaluated when a reader asks for ``run.save?``."""
+    own = importlib.import_module(f"splicelib.notebook.{module}")
+    holders = [own, *(c for c in vars(own).values() if inspect.isclass(c))]
+    functions = [f for h in holders for f in vars(h).values() if inspect.isfunction(f)]
+    assert [inspect.signature(f) for f in functions if f.__module__ == own.__name__]
