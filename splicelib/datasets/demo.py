@@ -7,8 +7,10 @@ from functools import cache
 from importlib.resources import files
 
 import numpy as np
+import skimage
 from numpy.typing import NDArray
 
+from splicelib import InputError
 from splicelib.datasets import Sample
 from splicelib.datasets.camera import add_noise
 from splicelib.datasets.splits import Split
@@ -21,10 +23,20 @@ UNSEEN = ("astronaut.png", "chelsea.png", "flower.jpg")  # only in the test phot
 
 
 def photo(name: str) -> NDArray:
-    in_sklearn = name in ("china.jpg", "flower.jpg")
-    return read_image(
-        str(files("sklearn.datasets.images" if in_sklearn else "skimage.data") / name)
-    )
+    """Return one of the ``SEEN`` or ``UNSEEN`` photos."""
+    if name in ("china.jpg", "flower.jpg"):
+        return read_image(str(files("sklearn.datasets.images") / name))
+    loaders = {  # scikit-image moves its files between releases, but keeps these
+        "astronaut.png": skimage.data.astronaut,
+        "chelsea.png": skimage.data.chelsea,
+        "coffee.png": skimage.data.coffee,
+        "ihc.png": skimage.data.immunohistochemistry,
+        "motorcycle_left.png": lambda: skimage.data.stereo_motorcycle()[0],
+        "rocket.jpg": skimage.data.rocket,
+    }
+    if name not in loaders:
+        raise InputError(f"the demo has no {name!r}; it has {', '.join(SEEN + UNSEEN)}")
+    return loaders[name]()
 
 
 def _samples(part: str, count: int, sources: tuple[str, ...], seed: int) -> list[Sample]:
