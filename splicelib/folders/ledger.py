@@ -7,6 +7,8 @@ import os
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from itertools import takewhile
+from operator import eq
 from pathlib import Path
 from typing import Any
 
@@ -68,7 +70,7 @@ class Entry:
 
     def distance(self, other: Entry) -> tuple[bool, bool, int]:
         """Among copies of a photo, the nearest has left its place, and its path ends most alike."""
-        shared = os.path.commonprefix([self.path[::-1], other.path[::-1]])
+        shared = list(takewhile(bool, map(eq, self.path[::-1], other.path[::-1], strict=False)))
         return self.path != other.path, os.path.lexists(other.path), -len(shared)
 
     def same_method(self, other: Entry) -> bool:
