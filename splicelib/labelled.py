@@ -10,7 +10,7 @@ from filelock import FileLock
 from scipy import ndimage
 
 from splicelib import InputError, arguments, datasets
-from splicelib.datasets import Sample, checks, splits
+from splicelib.datasets import Sample, checks, demo, splits
 from splicelib.datasets.seen import checksum
 from splicelib.experiments import store
 from splicelib.experiments.settings import FULL_SCHEDULE
@@ -21,6 +21,7 @@ from splicelib.runtime import files
 from splicelib.training import Model
 
 FUSED_EPOCHS = 8
+ENOUGH = round(1 / adapting.FALSE_ALARMS)  # held-out authentic photos, to set a threshold alone
 
 
 def _load(folder: Path) -> tuple[list[Sample], list[Sample]]:
@@ -48,11 +49,13 @@ def _adapt(
     start: Path, seen: list[Sample], held_out: list[Sample], epochs: int, seed: int, work: Path
 ) -> Model:
     """Fit a fused model's head to some photos, and set its threshold and CRF on others."""
-    network = trained.load(start).network
-    assert isinstance(network, Fused)
+    before, network = (trained.load(start).network for _ in range(2))
+    assert isinstance(before, Fused) and isinstance(network, Fused)
     adapting.train(network, seen, epochs, work, work / "checkpoint", seed)
     model = Model("fused", network, about={"epochs": epochs, "seed": seed, "photos": len(seen)})
     adapting.calibrate(model, held_out, seed)
+    if sum(s.has_mask and not s.mask.any() for s in held_out) < ENOUGH:  # strips do not count
+        adapting.carry_threshold(before, network, map(demo.photo, demo.SEEN + demo.UNSEEN))
     return model
 
 

@@ -4,6 +4,8 @@ from conftest import save, small_splices
 from typer.testing import CliRunner
 
 from splicelib.cli import app
+from splicelib.datasets import demo
+from splicelib.methods import trained
 from splicelib.training import weights
 
 
@@ -25,6 +27,18 @@ def test_train_then_evaluate(folder, tmp_path, method):
     report = cli.invoke(app, ["evaluate", str(folder), "--model", str(model)]).stdout
     assert "trained on 4 of these" in report and "3 spliced and 1 authentic" in report
     assert "exists" in str(cli.invoke(app, command).exception)
+
+
+def test_one_held_out_photo_does_not_make_genuine_ones_look_spliced(folder, tmp_path):
+    for level in (100, 150):  # which makes three authentic photos, enough to hold one out
+        save(folder / f"images/{level}.png", np.full((96, 128, 3), level, np.uint8))
+        save(folder / f"masks/{level}.png", np.zeros((96, 128), bool))
+    save(folder / "images/0.png", np.full((96, 128, 3), 200, np.uint8))
+    command = ["train", str(folder), "--out", str(tmp_path / "my.model"), "--epochs", "1"]
+    assert CliRunner().invoke(app, command, catch_exceptions=False).exit_code == 0
+    network = trained.load(tmp_path / "my.model").network
+    for image in (np.full((200, 300, 3), 255, np.uint8), demo.photo("china.jpg")):
+        assert network.predict(image)["score"] < 0.3
 
 
 def test_train_takes_a_seed_and_the_papers_ratio(folder, tmp_path):

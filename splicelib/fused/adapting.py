@@ -71,6 +71,17 @@ def set_threshold(network: Fused, authentic: Iterable[NDArray], share: float) ->
         network.offset = torch.stack(scores).quantile(1 - share)
 
 
+def carry_threshold(before: Fused, after: Fused, authentic: Iterable[NDArray]) -> None:
+    """Keep the threshold at least as far above these images' scores as it was before training.
+
+    A head that learns from a few photos shifts every score, up or down. A few images can measure
+    that shift, though they cannot place a threshold that only 4% should pass.
+    """
+    described = map(before.describe, authentic)  # which training the head does not change
+    shifts = [after.predict_cells(c)[1] - before.predict_cells(c)[1] for c in described]
+    after.offset = after.offset.maximum(before.offset + torch.stack(shifts).mean())
+
+
 def calibrate(
     model: Model, held_out: Sequence[Sample], seed: int = 0, false_alarms: float | None = None
 ) -> None:

@@ -89,6 +89,17 @@ def test_the_threshold_calls_the_stated_share_of_its_photos_spliced():
     assert sum(network.predict(image)["score"] > 0.5 for image in images) == 2
 
 
+@pytest.mark.parametrize(
+    "shift, own, expected", [(3, -5, 4), (3, 1, 4), (-2, -5, -1), (-2, 6, 6)], ids=str
+)
+def test_a_carried_threshold_follows_the_scores_and_only_rises(shift, own, expected, float32):
+    before, after = tiny().eval(), tiny().eval()
+    before.offset, after.offset = torch.tensor(1.0), torch.tensor(float(own))
+    after.detection.bias.data += shift
+    adapting.carry_threshold(before, after, [image for image, _ in SPLICES])
+    assert float(after.offset) == pytest.approx(expected, abs=1e-4)
+
+
 def test_no_photo_that_judges_the_model_is_trained_on(web_root):
     photos = Photos(web_root)
     trained = {source.photo for own in photos.sources().values() for source in own}
