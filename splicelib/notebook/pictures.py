@@ -42,9 +42,15 @@ def picture(axes: Axes, array: NDArray, title: str = "") -> AxesImage:
 
 
 def gallery(
-    rows: Sequence[Sequence[NDArray]], titles: Sequence[str] = (), labels: Sequence[str] = ()
+    rows: Sequence[Sequence[NDArray]],
+    titles: Sequence[str] = (),
+    labels: Sequence[str] = (),
+    scale: str = "P(spliced)",
 ) -> Figure:
-    """Lay pictures out in rows. ``titles`` go over them in order, ``labels`` beside rows."""
+    """Lay pictures out in rows. ``titles`` go over them in order, ``labels`` beside rows.
+
+    ``scale`` says what a map's colours mean.
+    """
     columns, aspect = len(rows[0]), min(rows[0][0].shape[0] / rows[0][0].shape[1], 1.2)
     lettering = (
         2.2 * plt.rcParams["font.size"] / 72 / size(1)[0] * (0.3 - (-len(titles) // columns))
@@ -59,7 +65,7 @@ def gallery(
     for own, label in zip(axes[:, 0], labels):
         own.set_ylabel(label, **level)
     if heat:
-        figure.colorbar(heat, ax=axes, label="P(spliced)", shrink=0.8, pad=0.015, ticks=[0, 0.5, 1])
+        figure.colorbar(heat, ax=axes, label=scale, shrink=0.8, pad=0.015, ticks=[0, 0.5, 1])
     return figure
 
 
