@@ -112,9 +112,13 @@ class Comparison:
             return f"{self.title}: the {FULL_SCHEDULE}-epoch runs are missing"
         named = [f"{how} for {', '.join(who)}" for how, who in runs.items()]
         text = f"{self.title}, " + "; ".join(runs if len(runs) == 1 else named)
-        if self._lenders and any(how.endswith("1 seed") for how in runs):
+        single = [how.endswith(" 1 seed") for how in runs]
+        if not any(single):
+            return text
+        if self._lenders:
             return f"{text} (one seed takes the spread between seeds from the rows with several)"
-        return text + " (so the spread between seeds is left out)" * self.provisional
+        where = "" if all(single) else " where there is one"
+        return f"{text} (so the spread between seeds is left out{where})"
 
 
 def every_rule(table: pd.DataFrame, *datasets: str) -> list[Comparison]:
