@@ -46,6 +46,14 @@ def test_a_row_with_one_seed_borrows_the_spread_and_says_so():
     assert "takes the spread" in runs.source("sgn", "ratio 2") and "takes" not in runs.source("sgn")
 
 
+def test_a_caption_says_which_rows_leave_out_the_spread_between_seeds():
+    runs = Comparison(table(("sgn", 120, [0.6]), ("bappy", 120, [0.4])))
+    assert runs.source().endswith("1 seed (so the spread between seeds is left out)")
+    runs = Comparison(table(("sgn", 120, [0.6]), ("mfcn", 120, SGN)))
+    assert runs.source("mfcn").endswith("3 seeds")
+    assert runs.source().endswith("left out where there is one)")  # MFCN lends no spread
+
+
 def test_a_full_run_counts_at_once_but_never_against_a_short_one():
     rows = table(("sgn", 120, [0.6]), ("bappy", 12, [0.4]), ("mfcn", 120, [0.8]), ("blk", 0, [0.3]))
     runs, full = Comparison(rows), Comparison(rows, full=True)
