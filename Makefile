@@ -6,6 +6,9 @@ PYTEST = OMP_NUM_THREADS=1 $(BIN)/python -m pytest --numprocesses logical --maxp
 
 .PHONY: reproduce test lab bench site lint figures records weights
 
+# A first download's progress bar would be stored with a notebook's outputs, or compared with them.
+figures test: export HF_HUB_DISABLE_PROGRESS_BARS = 1
+
 # Every notebook on the demo profile. Writes only to build/.
 reproduce: $(VENV)/.ready
 	$(BIN)/splicelib reproduce $(ARGS)
