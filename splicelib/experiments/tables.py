@@ -224,11 +224,11 @@ def fused_masks(store: Store) -> Columns:
 
 @_table
 def fused_scores(store: Store) -> Columns:
-    """Each test photo's own score, as shot and after JPEG compression."""
+    """Each test photo's own score, as published and after JPEG compression."""
     for about, tested in _fused_tests(store):
         for case, scores in tested.detection.items():
             kind, _, saved = case.partition(", ")
-            yield about | {"kind": kind, "saved": saved or "as shot", "score": scores}
+            yield about | {"kind": kind, "saved": saved or "as published", "score": scores}
 
 
 @_table
