@@ -51,9 +51,10 @@ class Test:
         return judge(self.estimate, *self.within)
 
 
-def _listed(words: Iterable[str]) -> str:
+def listed(words: Iterable[str], joint: str = " and ") -> str:
+    """Join words as a sentence does: "a, b and c"."""
     *others, last = dict.fromkeys(words)
-    return f"{', '.join(others)} and {last}" if others else last
+    return f"{', '.join(others)}{joint}{last}" if others else last
 
 
 def _amounts(tests: Sequence[Test], verdict: str) -> list[str]:
@@ -72,14 +73,14 @@ def _amounts(tests: Sequence[Test], verdict: str) -> list[str]:
 
 
 def _clause(tests: Sequence[Test], verdict: str) -> str:
-    baselines = _listed(test.baseline for test in tests)
+    baselines = listed(test.baseline for test in tests)
     if verdict == CANNOT_TELL:
         return f"is still to be compared with {baselines}"
     amounts = _amounts([test for test in tests if test.verdict == verdict], verdict)
     if verdict == NO_DIFFERENCE:
         clear = _amounts([test for test in tests if test.verdict == HOLDS], HOLDS)
-        though = f", though it gains {_listed(clear)}" if clear else ""
-        return f"shows no clear gain over {baselines} (any is under {_listed(amounts)}{though})"
+        though = f", though it gains {listed(clear)}" if clear else ""
+        return f"shows no clear gain over {baselines} (any is under {listed(amounts)}{though})"
     return f"{'beats' if verdict == HOLDS else 'loses to'} {baselines} by {amounts[0]}"
 
 
@@ -135,13 +136,13 @@ class Claim:
             own, said = [test for test in tests if test.subject == subject], []
             if not own[0].baseline:
                 clauses.append(
-                    f"{subject} is {_listed(f'{t.estimate.value:.1f}%' for t in own if t.estimate)}"
+                    f"{subject} is {listed(f'{t.estimate.value:.1f}%' for t in own if t.estimate)}"
                 )
                 continue
             for verdict in (HOLDS, FAILS, NO_DIFFERENCE, CANNOT_TELL):
                 if some := [test for test in own if parts[subject, test.baseline] == verdict]:
                     said.append(_clause(some, verdict))
-            clauses.append(f"{subject} {', and '.join(said)}")
+            clauses.append(f"{subject} {listed(said, ', and ')}")
         if sizes := [judge(test.estimate, test.size) for test in tests if test.size]:
             printed = next(test.size for test in tests if test.size)
             clauses.append(

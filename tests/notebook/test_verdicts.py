@@ -40,6 +40,13 @@ def test_a_claim_is_judged_part_by_part():
     assert several.finding() == "A beats B and D by 0.200 in F1, and loses to C by 0.100 in F1."
 
 
+def test_three_outcomes_make_one_list():
+    assert claim(("B", "F1", AHEAD), ("C", "F1", BEHIND), ("D", "F1", LEVEL)).finding() == (
+        "A beats B by 0.200 in F1, loses to C by 0.100 in F1, "
+        "and shows no clear gain over D (any is under 0.040 in F1)."
+    )
+
+
 def test_size_is_judged_apart_from_direction():
     small = Claim(
         "M0", "", [Test("A", "B", "N = 7", Estimate(0.5, 0.2, 0.8), points=True, size=1.0)], ""
