@@ -110,7 +110,7 @@ class Comparison:
             runs.setdefault(f"{schedule(self.epochs[method])}, {seeds}", []).append(name)
         if not runs:
             return f"{self.title}: the {FULL_SCHEDULE}-epoch runs are missing"
-        named = [f"{how} for {', '.join(who)}" for how, who in runs.items()]
+        named = [f"with {', '.join(who)} at {how}" for how, who in runs.items()]
         text = f"{self.title}, " + "; ".join(runs if len(runs) == 1 else named)
         single = [how.endswith(" 1 seed") for how in runs]
         if not any(single):

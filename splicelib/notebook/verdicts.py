@@ -151,7 +151,7 @@ class Claim:
                 f"and ruled out in {sizes.count(FAILS)}"
             )
         text = "; ".join(clauses + [self.untestable] * bool(self.untestable))
-        return f"{text[0].upper()}{text[1:]}."
+        return f"{text[0].upper()}{text[1:].removesuffix('.')}."  # it may end in "et al."
 
     def table(self) -> pd.DataFrame:
         """Return the tests under the paper's rule for keeping an epoch."""

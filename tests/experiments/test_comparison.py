@@ -54,13 +54,20 @@ def test_a_caption_says_which_rows_leave_out_the_spread_between_seeds():
     assert runs.source().endswith("left out where there is one)")  # MFCN lends no spread
 
 
+def test_a_source_leaves_the_full_stop_to_its_caption():
+    rows = table(("sgn", 120, [0.5, 0.6, 0.7]), ("bappy", 120, [0.4, 0.5]))
+    assert Comparison(rows).source("sgn", "bappy") == (
+        "Columbia, with SGN at 120 epochs, 3 seeds; with Bappy et al. at 120 epochs, 2 seeds"
+    )
+
+
 def test_a_full_run_counts_at_once_but_never_against_a_short_one():
     rows = table(("sgn", 120, [0.6]), ("bappy", 12, [0.4]), ("mfcn", 120, [0.8]), ("blk", 0, [0.3]))
     runs, full = Comparison(rows), Comparison(rows, full=True)
     assert runs.gain("f1", "sgn", "bappy") is None and runs.mean(
         "f1", "bappy"
     ).value == pytest.approx(0.4)
-    assert "12 epochs (shortened from 120), 1 seed for Bappy" in runs.source()
+    assert "with Bappy et al. at 12 epochs (shortened from 120), 1 seed" in runs.source()
     assert full.mean("f1", "bappy") is None and full.provisional
     assert [full.gain("f1", "sgn", other).value for other in ("mfcn", "blk")] == pytest.approx(
         [-0.2, 0.3]

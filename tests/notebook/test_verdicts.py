@@ -34,6 +34,10 @@ def test_one_part(f1, mcc, verdict, finding):
     assert (one.verdict(), one.finding()) == (verdict, finding)
 
 
+def test_a_finding_that_ends_in_an_abbreviation_has_one_full_stop():
+    assert claim(("B et al.", "F1", None)).finding() == "A is still to be compared with B et al."
+
+
 def test_a_claim_is_judged_part_by_part():
     several = claim(("B", "F1", AHEAD), ("C", "F1", BEHIND), ("D", "F1", AHEAD), provisional=True)
     assert several.verdict() == "holds in 2 of 3 parts; does not hold in 1 (provisional)"
