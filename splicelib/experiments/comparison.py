@@ -64,24 +64,30 @@ class Comparison:
         return rows.pivot(index="seed", columns="photo", values=metric).to_numpy()
 
     def _reach(self, metric: str, *rows: Row) -> float:
-        """Two outputs of one network share its luck, so their difference is taken seed by seed."""
+        """Two outputs of one network share its luck, so their difference is taken seed by seed.
 
-        def means(row: Row, split: str | None = None) -> NDArray:
-            scores = self.scores(metric, row, split)
-            return np.zeros(1) if scores is None else scores.mean(1)
+        A network with one seed borrows the spread of the same output. Two such take the wider one.
+        """
+        networks: dict[str, list[str]] = {}
+        for method, output in map(_both, rows):
+            ends_in_crf = method != "bappy" and self.scores(metric, (method, "crf")) is not None
+            if method in self.epochs:
+                networks.setdefault(method, []).append(
+                    "crf" if output == "final" and ends_in_crf else output
+                )
 
-        networks = [_both(row) for row in rows if _both(row)[0] in self.epochs]
-        paired = len(networks) == 2 and networks[0][0] == networks[1][0]
+        def means(split: str, method: str, outputs: list[str]) -> NDArray:
+            found = (self.scores(metric, (method, output), split) for output in outputs)
+            first, *second = (np.zeros(1) if own is None else own.mean(1) for own in found)
+            return first - second[0] if second else first
 
-        def own(method: str, split: str | None = None) -> NDArray:
-            first, *second = (means((method, output), split) for _, output in networks)
-            return first - second[0] if paired else first
-
-        if not networks:
-            return 0.0
-        borrowed = intervals.between_seeds(own(method, split) for split, method in self._lenders)
-        runs = [own(networks[0][0])] if paired else map(means, networks)
-        return intervals.seed_reach(runs, borrowed)
+        lent = (
+            intervals.between_seeds(means(on, lender, outputs) for on, lender in self._lenders)
+            for method, outputs in networks.items()
+            if self.seeds[method] == 1
+        )
+        runs = (means(self.split, *network) for network in networks.items())
+        return intervals.seed_reach(runs, max(filter(None, lent), default=None))
 
     def mean(self, metric: str, row: Row) -> Estimate | None:
         scores = self.scores(metric, row)

@@ -46,6 +46,27 @@ def test_a_row_with_one_seed_borrows_the_spread_and_says_so():
     assert "takes the spread" in runs.source("sgn", "ratio 2") and "takes" not in runs.source("sgn")
 
 
+def test_a_row_borrows_the_spread_of_its_own_output_however_it_is_named():
+    ours, theirs = [("sgn", 120, SGN), ("ratio 2", 120, [0.3])], [0.2, 0.5, 0.8]
+    crf = table(*ours, ("bappy", 120, theirs)).query("output == 'final'").assign(output="crf")
+    runs = Comparison(pd.concat([table(*ours, ("bappy", 120, BAPPY)), crf]))
+    pooled = (np.var(SGN, ddof=1) + np.var(theirs, ddof=1)) / 2
+    expected = stats.t.interval(0.95, 4, 0.3, np.sqrt(pooled))
+    for row in ("ratio 2", ("ratio 2", "crf")):
+        assert runs.mean("f1", row)[1:] == pytest.approx(expected)
+        for other in ("sgn", "bappy", ("sgn", "label")):
+            there, back = runs.gain("f1", row, other), runs.gain("f1", other, row)
+            assert (there.low, there.high) == pytest.approx((-back.high, -back.low))
+
+
+def test_a_measure_that_only_the_final_map_has_keeps_its_spread():
+    rows = table(("sgn", 120, SGN))
+    crf = rows.query("output == 'final'").assign(output="crf", f1=np.nan)
+    assert Comparison(pd.concat([rows, crf])).mean("f1", "sgn")[1:] == pytest.approx(
+        stats.ttest_1samp(SGN, 0).confidence_interval()
+    )
+
+
 def test_a_caption_says_which_rows_leave_out_the_spread_between_seeds():
     runs = Comparison(table(("sgn", 120, [0.6]), ("bappy", 120, [0.4])))
     assert runs.source().endswith("1 seed (so the spread between seeds is left out)")
