@@ -63,6 +63,11 @@ class Comparison:
             return None
         return rows.pivot(index="seed", columns="photo", values=metric).to_numpy()
 
+    def _own_name(self, metric: str, method: str, output: str) -> str:
+        """Call a final map ``crf`` where it is the CRF's, which not every method's is."""
+        own, crf = (self.scores(metric, (method, name)) for name in (output, "crf"))
+        return "crf" if own is not None and crf is not None and np.array_equal(own, crf) else output
+
     def _reach(self, metric: str, *rows: Row) -> float:
         """Two outputs of one network share its luck, so their difference is taken seed by seed.
 
@@ -70,11 +75,8 @@ class Comparison:
         """
         networks: dict[str, list[str]] = {}
         for method, output in map(_both, rows):
-            ends_in_crf = method != "bappy" and self.scores(metric, (method, "crf")) is not None
             if method in self.epochs:
-                networks.setdefault(method, []).append(
-                    "crf" if output == "final" and ends_in_crf else output
-                )
+                networks.setdefault(method, []).append(self._own_name(metric, method, output))
 
         def means(split: str, method: str, outputs: list[str]) -> NDArray:
             found = (self.scores(metric, (method, output), split) for output in outputs)

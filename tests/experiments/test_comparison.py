@@ -59,6 +59,14 @@ def test_a_row_borrows_the_spread_of_its_own_output_however_it_is_named():
             assert (there.low, there.high) == pytest.approx((-back.high, -back.low))
 
 
+def test_a_final_map_that_is_not_the_crfs_borrows_from_final_maps():
+    crf = table(("sgn", 120, BAPPY), ("other", 120, [0.1])).query("output == 'final'")
+    rows = table(("sgn", 120, SGN), ("other", 120, [0.3]))
+    runs = Comparison(pd.concat([rows, crf.assign(output="crf")]))
+    expected = stats.t.interval(0.95, 2, 0.3, np.std(SGN, ddof=1))
+    assert runs.mean("f1", "other")[1:] == pytest.approx(expected)
+
+
 def test_a_measure_that_only_the_final_map_has_keeps_its_spread():
     rows = table(("sgn", 120, SGN))
     crf = rows.query("output == 'final'").assign(output="crf", f1=np.nan)
