@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 import pillow_heif
 import pytest
+import torch
 from huggingface_hub.constants import HF_HUB_CACHE
 from hypothesis import settings
 from PIL import Image
@@ -35,6 +36,12 @@ def need(available, reason):
 def root():
     need(os.environ.get("SPLICELIB_DATA"), "SPLICELIB_DATA is unset, so there is no real data")
     return Path(os.environ["SPLICELIB_DATA"])
+
+
+@pytest.fixture(autouse=True)
+def same_first_weights():
+    """Left alone, torch would give a new layer other weights in every run of a test."""
+    torch.manual_seed(0)
 
 
 @pytest.fixture
