@@ -65,8 +65,9 @@ class Comparison:
 
     def _own_name(self, metric: str, method: str, output: str) -> str:
         """Call a final map ``crf`` where it is the CRF's, which not every method's is."""
-        own, crf = (self.scores(metric, (method, name)) for name in (output, "crf"))
-        return "crf" if own is not None and crf is not None and np.array_equal(own, crf) else output
+        final, crf = (self.scores(metric, (method, name)) for name in ("final", "crf"))
+        same = final is not None and crf is not None and np.array_equal(final, crf)
+        return "crf" if same and output == "final" else output
 
     def _reach(self, metric: str, *rows: Row) -> float:
         """Two outputs of one network share its luck, so their difference is taken seed by seed.

@@ -67,6 +67,14 @@ def test_a_final_map_that_is_not_the_crfs_borrows_from_final_maps():
     assert runs.mean("f1", "other")[1:] == pytest.approx(expected)
 
 
+def test_another_output_that_scores_as_the_crf_does_keeps_its_own_spread():
+    crf = table(("sgn", 120, BAPPY), ("other", 120, [0.3])).query("output == 'label'")
+    rows = table(("sgn", 120, SGN), ("other", 120, [0.3]))
+    runs = Comparison(pd.concat([rows, crf.assign(output="crf")]))
+    expected = stats.t.interval(0.95, 2, 0.35, np.std(SGN, ddof=1))
+    assert runs.mean("f1", ("other", "label"))[1:] == pytest.approx(expected)
+
+
 def test_a_measure_that_only_the_final_map_has_keeps_its_spread():
     rows = table(("sgn", 120, SGN))
     crf = rows.query("output == 'final'").assign(output="crf", f1=np.nan)
