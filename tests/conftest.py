@@ -26,6 +26,11 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 
 
+def pytest_collection_modifyitems(items):
+    """Start the longest test at once. Begun late, it would keep one worker busy after the rest."""
+    items.sort(key=lambda item: not item.get_closest_marker("longest"))
+
+
 def need(available, reason):
     """Skip for want of something, except in CI, where everything must be there."""
     if not available:

@@ -1,5 +1,6 @@
 import re
 
+import pytest
 from conftest import edited_checkout, python
 
 from splicelib.notebook import verification
@@ -64,6 +65,7 @@ def test_fingerprints_hold_on_an_older_cpu(tmp_path):
     )
 
 
+@pytest.mark.longest
 def test_the_committed_records_are_of_this_data_and_this_code(root, monkeypatch):
     monkeypatch.setattr(verification, "_items", list)
     lines = list(verification.verify(root))
