@@ -9,9 +9,14 @@ from splicelib.runtime.threads import by_strips, each, slices
 
 
 def _median_of_five(a: NDArray, b: NDArray, c: NDArray, d: NDArray, e: NDArray) -> NDArray:
-    low = np.maximum(np.minimum(a, b), np.minimum(c, d))
-    high = np.minimum(np.maximum(a, b), np.maximum(c, d))
-    return np.maximum(np.minimum(low, high), np.minimum(np.maximum(low, high), e))
+    # Not nested: mypy would try every overload of one call for each of the other's, for minutes.
+    first, second = np.minimum(a, b), np.minimum(c, d)
+    low = np.maximum(first, second)
+    first, second = np.maximum(a, b), np.maximum(c, d)
+    high = np.minimum(first, second)
+    low, high = np.minimum(low, high), np.maximum(low, high)
+    high = np.minimum(high, e)
+    return np.maximum(low, high)
 
 
 def _add_grid_lines(grey: NDArray, grid: NDArray) -> None:
@@ -46,4 +51,5 @@ def blk(photo: Photo) -> NDArray:
     blocks = grid.reshape(len(grid) // 8, 8, -1, 8)
     columns = blocks[:, 1:7].sum(1).transpose(2, 0, 1)
     rows = np.einsum("aybx->yab", blocks[..., 1:7])
-    return np.add(*(sums[1:7].max(0) - np.minimum(sums[0], sums[7]) for sums in (columns, rows)))
+    across, down = (sums[1:7].max(0) - sums[[0, 7]].min(0) for sums in (columns, rows))
+    return across + down
