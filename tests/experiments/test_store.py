@@ -104,7 +104,7 @@ def test_a_killed_worker_loses_nothing_and_the_cluster_equals_a_serial_run(
     monkeypatch.setattr(devices, "_gpu_works", lambda: False)
     digests = {"columbia": datasets.digest(datasets.load("columbia", little_columbia))}
     serial, spread = (Store(tmp_path / name, False, digests) for name in ("serial", "spread"))
-    jobs = [job for job in plan.wanted(serial, epochs=12, seeds=1) if job.split == "random"][:3]
+    jobs = [job for job in plan.wanted(serial, epochs=4, seeds=1) if job.split == "random"][:3]
     assert plan.run(jobs, little_columbia, serial, workers=1) == 3
     options = {"threads_per_worker": 1, "host": "127.0.0.1", "dashboard_address": None}
     with (

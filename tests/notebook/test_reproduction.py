@@ -115,8 +115,20 @@ def test_a_wheel_works_outside_the_checkout_and_braces_are_a_name(tmp_path):
         == 0
     )
     zipfile.ZipFile(next(tmp_path.glob("*.whl"))).extractall(tmp_path / "site{}")
-    there = tmp_path / "site{}/splicelib/_shipped/notebooks" / NOTEBOOKS[9].name
-    there.write_text(there.read_text("utf-8").replace("# 09 · ", "# From the wheel · "), "utf-8")
+    shipped = tmp_path / "site{}/splicelib/_shipped"
+    for path in (*NOTEBOOKS, *files.RECORDS.glob("*.json"), *files.WEIGHTS.glob("[!.]*")):
+        assert (shipped / path.relative_to(files.SHIPPED)).read_bytes() == path.read_bytes()
+    # nbval runs this notebook whole. Here it keeps the cells that need a model, and one table.
+    there = shipped / "notebooks" / NOTEBOOKS[9].name
+    notebook = nbformat.read(there, 4)
+    notebook.cells[0].source = "# From the wheel"
+    notebook.cells[6:] = [
+        cell
+        for cell in notebook.cells[6:]
+        if {"setup", "fused_targets"} & set(cell.metadata.get("tags", []))
+        or cell.source.startswith("finding = locate(image)")
+    ]
+    nbformat.write(notebook, there)
     options = "--only", "fused", "--out", "run{1}"
     done = python(
         "splicelib", "reproduce", *options, cwd=tmp_path, PYTHONPATH=str(tmp_path / "site{}")
