@@ -89,7 +89,7 @@ def test_notebooks_are_stored_executed_and_clean_and_end_with_folded_solutions(p
         ("markov/chain.py", "start + share *", "share *", 3, "the searches should agree"),
         ("sgn/network.py", "total + BETA *", "total + BETA / 2 *", 5, "should give our loss"),
         ("crf/mean_field.py", "As.mul_(w[0])", "As.mul_(w[0] / 2)", 6, "from plain mean field"),
-        ("baselines/blk.py", "np.add(*(sums", "-np.add(*(sums", 7, "blk missed the rectangle"),
+        ("baselines/blk.py", "across + down", "-across - down", 7, "blk missed the rectangle"),
     ],
     ids=["borders", "loss", "crf", "baseline"],
 )
